@@ -1,0 +1,68 @@
+# `make demo` and `make test` set up all that they need, and say what they install.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+READY := .venv/.installed
+# Unit tests that start Ansible or search widely. They would take `make check` past its minute.
+LONG := $(foreach each,advice input manual mitogen parsers,tests/unit/test_$(each).py)
+export PATH := $(BIN):$(PATH)
+unexport GPUYARD_SITE
+
+.PHONY: demo check lint test test-all bench bench-large docs lock down
+
+demo: $(READY) ## Start a simulated lab and run GPU jobs on it
+	@$(BIN)/gpuyard lab up
+	@sh molecule/demo.sh
+
+check: $(READY) ## Python linters, type checks and unit tests: under a minute
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q $(addprefix --ignore=,$(LONG))
+
+lint: $(READY)
+	$(BIN)/ansible-lint --offline
+
+test: check lint ## Everything. It replaces a running lab
+	$(BIN)/pytest -q $(LONG)
+	$(BIN)/gpuyard lab up --bare # for the engine and the image: Molecule starts neither
+	$(BIN)/molecule test
+	sh tests/installed.sh --constraint requirements.lock . # pip builds the wheel; its copy brings the lab up
+	$(BIN)/pytest -q --durations=10 tests/lab -m "not slow"
+	$(BIN)/gpuyard lab down
+
+test-all: test ## That, and the scenarios that are too slow for CI
+	$(BIN)/gpuyard lab up
+	$(BIN)/pytest -q --durations=10 tests/lab -m slow
+	$(BIN)/gpuyard lab down
+	$(BIN)/pytest -q tests/vm
+
+# Each goes on after another has missed its target. IMAGE is one of ana's in the running lab.
+bench: $(READY) ## Print each figure beside its target; those of the lab need one running
+	@status=0; \
+	for each in yard_help offline_plan mig_layouts; do $(BIN)/python benchmarks/$$each.py || status=1; done; \
+	if ! $(BIN)/gpuyard lab site >/dev/null; then echo "Left out: apply, and a container's start."; exit $$status; fi; \
+	$(BIN)/python benchmarks/apply.py || status=1; \
+	if [ -z "$(IMAGE)" ]; then echo "Left out: a container's start, which needs IMAGE=NAME."; exit $$status; fi; \
+	$(BIN)/gpuyard lab exec ws1 --user ana -- python3 - "$(IMAGE)" --gpu titan_v <benchmarks/container_start.py && exit $$status
+
+bench-large: $(READY) ## Converge a lab of 30 containers, or NODES=N, and report the cost for each
+	$(BIN)/python benchmarks/large_lab.py $(if $(NODES),--nodes $(NODES))
+
+docs: $(READY) ## Regenerate docs/variables.md from the roles' argument specs, and Mitogen's list of files
+	$(BIN)/python -c 'from gpuyard.control.code import mitogen_list as text; print(text(), end="")' >src/gpuyard/shipped.py
+	$(BIN)/python -m gpuyard.control.reference >docs/variables.md
+
+down: $(READY) ## Remove the lab
+	$(BIN)/gpuyard lab down
+
+lock: ## Resolve requirements.lock again; needs uv
+	uv pip compile --quiet --extra dev --python-version 3.11 --universal --fork-strategy fewest --no-header --no-annotate pyproject.toml -o requirements.lock
+
+$(READY): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gpuyard needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { echo "==> Installing with apt: python3-venv"; \
+		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get -qq update; $$sudo apt-get -qq install -y python3-venv; }
+	@echo "==> Installing gpuyard and the packages of requirements.lock into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --no-deps --requirement requirements.lock --editable .
+	@touch $@

@@ -1,0 +1,27 @@
+"""Reports the compute nodes' hardware records: as probed, or else as saved."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpuyard.control.action import Action, refuse
+from gpuyard.control.inventory import Inventory
+from gpuyard.core.cluster import inventory_problems
+from gpuyard.core.preflight.finding import Finding
+from gpuyard.core.record import plain
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        cluster, found = inventory.load()
+        refuse([*found, *map(Finding, inventory_problems(cluster))])
+        records = [plain(host.record) for host in cluster.compute]
+        automatic = [host.node for host in cluster.compute if host.settings["mig_auto_gpus"]]
+        slowdown = cluster.settings["policy_gpu_slowdown"]
+        return {"gpuyard_report": {"records": records, "automatic": automatic, "slowdown": slowdown}}

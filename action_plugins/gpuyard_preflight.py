@@ -1,0 +1,58 @@
+"""Judges the site and the probed hosts together. `controller_conf` is given when --limit leaves the controller out."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gpuyard.control import vendor
+from gpuyard.control.action import Action, refuse
+from gpuyard.control.inventory import Inventory
+from gpuyard.control.vault import Vault
+from gpuyard.core import reslice
+from gpuyard.core.cluster import Cluster
+from gpuyard.core.errors import Refusal
+from gpuyard.core.preflight import drivers, scope
+from gpuyard.core.preflight.checks import controller_findings, findings
+from gpuyard.core.preflight.finding import Finding, note
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        prepares = self._templar.template(task_vars.get("__gpuyard_prepares"))  # None: every host
+        for name in prepares or ():
+            if not task_vars["hostvars"][name]["ansible_facts"].get("gpuyard"):
+                raise Refusal(f"{name}: it was not reached. Check that `ssh` to it works, and sudo there.")
+        cluster, found = inventory.load()
+        if stalled := drivers.only_drivers(cluster):
+            refuse(found)
+            return {
+                "warnings": [stalled.text],
+                "ansible_facts": {"gpuyard_waiting": list(inventory.groups), "gpuyard_steps": []},
+            }
+        found += [*findings(cluster), *self._secrets(inventory, cluster), *vendor.findings(inventory.site, cluster)]
+        refuse(found)
+        if prepares is not None:
+            refuse(scope.findings(cluster, prepares, task_vars["__gpuyard_may_cut"]))
+        refuse(controller_findings(cluster, self._task.args.get("controller_conf")))
+        if cluster.leaving and not task_vars["hostvars"][task_vars["node_name"]]["ansible_facts"].get("gpuyard"):
+            found.append(note(f"{cluster.leaving}: it is off, and keeps the munge key. Run `gpuyard rotate-key`."))
+        facts = {"gpuyard_waiting": inventory.waiting, "gpuyard_steps": reslice.steps(cluster)}
+        return {"warnings": [each.text for each in found], "ansible_facts": facts}
+
+    def _secrets(self, inventory: Inventory, cluster: Cluster) -> Iterator[Finding]:
+        vault = Vault(inventory.site, self._loader)
+        try:
+            known = vault.read()
+        except Refusal as error:
+            yield Finding(str(error))
+            return
+        running = [host.name for host, facts in cluster.seen() if facts["slurm"]["conf"] == "ours"]
+        if running and not known and not cluster.settings["munge_allow_new_key"]:
+            yield Finding(
+                f"{running[0]}: it belongs to a cluster, and {vault.file} is missing. Restore the file from git. "
+                "If it is lost, apply to every host at once with `-e munge_allow_new_key=true`."
+            )

@@ -1,0 +1,46 @@
+"""Sets ansible_facts.gpuyard: what the host has, or null if it is off. With `refresh: false`, only once."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from gpuyard.control.action import Action
+from gpuyard.control.code import nvml_source
+from gpuyard.control.inventory import Inventory
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        if not self._task.args.get("refresh", True) and task_vars["ansible_facts"].get("gpuyard"):
+            return {}
+        name = task_vars["inventory_hostname"]
+        settings, _ = inventory.settings(name)
+        arguments = {
+            "computes": "compute" in inventory.groups.get(name, ()),
+            "address": settings["slurm_node_address"],
+            "reached_as": settings["ansible_host"] or name,
+            "alone": len(inventory.groups) == 1,
+            "names": [each["name"] for each in settings["users_accounts"]],
+            "uids": [each["uid"] for each in settings["users_accounts"] if each["uid"] is not None],
+            "nvml": nvml_source(),
+        }
+        sent = time.time()
+        try:
+            result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+        except AnsibleConnectionFailure as error:
+            if not self._task.args.get("may_be_off"):
+                raise
+            warning = f"{name} was not reached and stays as it is; apply again when it is back. {error}"
+            return {"ansible_facts": {"gpuyard": None}, "warnings": [warning]}
+        if result.get("failed"):
+            return result
+        started, ended = result["clock"]
+        # The host read its clock at some time between our two readings.
+        return {"ansible_facts": {"gpuyard": result["found"] | {"clock_offset": [ended - time.time(), started - sent]}}}

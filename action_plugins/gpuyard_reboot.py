@@ -1,0 +1,50 @@
+"""The `step`s of a rolling reboot: plan, which judges all hosts, and those of the module of this name."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpuyard.control import upkeep
+from gpuyard.control.action import Action, refuse
+from gpuyard.control.inventory import Inventory
+from gpuyard.core import reboot
+from gpuyard.core.cluster import Host, inventory_problems
+from gpuyard.core.preflight.finding import Finding
+from gpuyard.node.reboot import identity
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        step, for_driver = self._task.args["step"], bool(task_vars.get("__reboot_driver"))
+        if step == "plan":
+            return self._plan(inventory, task_vars, for_driver)
+        host = task_vars["inventory_hostname"]
+        settings, problems = inventory.settings(host)
+        refuse(Finding(f"{host}: {each}") for each in problems)
+        arguments = {
+            "step": step,
+            "host": host,
+            "facts": task_vars["ansible_facts"]["gpuyard"],
+            "driver": {key: each for key, each in settings.items() if key.startswith("nvidia_driver_")},
+            "install": [] if step == "look" else list(task_vars["__reboot_look"]["found"]["install"]),
+            "caller": identity(),
+            "timeout": settings["reboot_drain_timeout" if step == "empty" else "reboot_timeout"],
+        }
+        return dict(
+            self._execute_module(module_args=arguments | ({} if for_driver else {"driver": None}), task_vars=task_vars)
+        )
+
+    def _plan(self, inventory: Inventory, task_vars: Mapping[str, Any], for_driver: bool) -> dict[str, Any]:
+        refuse(map(Finding, inventory_problems(inventory.load()[0])))
+        found, hostvars = upkeep.registered(task_vars, "__reboot_look"), task_vars["hostvars"]
+        # Not the cluster's hosts: it counts one that waits for a reboot as off.
+        hosts = [
+            Host(name, frozenset(inventory.groups[name]), {}, facts=hostvars[name]["ansible_facts"]["gpuyard"])
+            for name in found
+        ]
+        plan = reboot.plan(hosts, found, for_driver)
+        return {"hosts": plan.hosts, "steps": plan.steps, "warnings": plan.remarks}

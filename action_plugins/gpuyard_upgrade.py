@@ -1,0 +1,73 @@
+"""The `step`s of a Slurm upgrade: check and plan, which judge all hosts, and those of the module of this name."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from gpuyard.control import upkeep, vendor
+from gpuyard.control.action import Action, refuse
+from gpuyard.control.inventory import Inventory
+from gpuyard.core import releases, upgrade
+from gpuyard.core.cluster import node_name
+from gpuyard.core.preflight import checks, system
+from gpuyard.core.preflight.finding import Finding
+from gpuyard.core.vendor import PYXIS, installed
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        step, host = self._task.args["step"], task_vars["inventory_hostname"]
+        if step == "check":
+            return self._check(inventory)
+        if step == "plan":
+            cluster, found = upkeep.running_cluster(inventory), upkeep.registered(task_vars, "__upgrade_look")
+            for each in (each for each in cluster.hosts if each.name in found):
+                wanted = (each.settings["slurm_repository"] or {}).get("release")
+                found[each.name] = {**found[each.name], "wanted": wanted}
+            plan = upgrade.plan(found, cluster.controller.name)
+            version = found[cluster.controller.name]["offered"]
+            return asdict(plan) | {
+                "warnings": [] if plan.steps else [f"Slurm {version} is the newest that apt offers."]
+            }
+        settings, groups = inventory.settings(host)[0], inventory.groups[host]
+        arguments = {"host": host, "step": step, "controls": "controller" in groups}
+        arguments["node"] = node_name(host, settings) if "compute" in groups else None
+        if step == "look":
+            arguments |= _pyxis(inventory.site, settings, task_vars["ansible_facts"]["gpuyard"])
+        else:
+            arguments["packages"] = list(task_vars["__upgrade_look"]["found"]["packages"])
+        return dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+
+    def _check(self, inventory: Inventory) -> dict[str, Any]:
+        """Preflight's checks, but for the one that an interrupted upgrade fails."""
+        cluster = upkeep.running_cluster(inventory)
+        expected = list(system.mixed_releases(cluster))
+        found = [each for each in checks.findings(cluster) if each not in expected]
+        found += [
+            Finding(f"{name}: its slurmd cannot start again until its driver works. Run `gpuyard reboot` first.")
+            for name in inventory.waiting
+        ]
+        for host, facts in cluster.seen():  # before apt is told of that release
+            have, wanted = facts["slurm"]["installed"], (host.settings["slurm_repository"] or {}).get("release")
+            if wanted and not releases.numbers(wanted):
+                found.append(Finding(f'{host.name}: slurm_repository.release must be like "24.11", and is {wanted!r}.'))
+            elif have and wanted and (objection := releases.objection(have, wanted)):
+                found.append(Finding(f"{host.name}: {objection}."))
+        refuse([*found, *vendor.findings(inventory.site, cluster)])
+        return {}
+
+
+def _pyxis(site: Path, settings: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, Any]:
+    if not settings["pyxis_install"] or not installed(PYXIS, facts["vendor"]):
+        return {"uses_pyxis": False}
+    source = vendor.source(site, PYXIS, settings, facts)
+    names = source.sums if source and source.local else {}
+    files = {name: base64.b64encode((site / "packages" / name).read_bytes()).decode() for name in names}
+    return {"uses_pyxis": True, "source": source and json.dumps(asdict(source)), "files": files}

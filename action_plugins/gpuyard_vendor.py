@@ -1,0 +1,52 @@
+"""Installs a `component` from the site's packages/ or its vendor. The host is visited only when something is due.
+
+Returns `versions`: those of the component's packages that the host has afterwards."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from gpuyard.control import vendor as site_packages
+from gpuyard.control.action import Action
+from gpuyard.control.inventory import Inventory
+from gpuyard.core import vendor
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        host, component = task_vars["inventory_hostname"], self._task.args["component"]
+        settings, facts = inventory.settings(host)[0], task_vars["ansible_facts"]["gpuyard"]
+        source = site_packages.source(inventory.site, component, settings, facts)
+        state, result, warnings = facts["vendor"], {}, []
+        has_enroot = vendor.installed(vendor.ENROOT, state) or facts.get("enroot_coming")  # the latter in check mode
+        if source and component == vendor.PYXIS and not has_enroot:
+            return {"versions": {}, "warnings": [f"{host}: pyxis waits for enroot, which is not installed."]}
+        if source and vendor.is_due(component, source, state):
+            result = self._install(host, component, source, inventory.site, task_vars)
+            if result.get("failed"):
+                return result
+            state = result.pop("vendor")
+            warnings += [f"{host}: {result['unavailable']}"] if "unavailable" in result else []
+            result["ansible_facts"] = {"gpuyard": {**facts, "vendor": state, f"{component}_coming": result["changed"]}}
+        versions = vendor.installed(component, state)
+        if not versions and not result.get("changed"):
+            warnings.append(vendor.advice(component, settings, facts))
+        elif len(set(versions.values())) > 1:
+            listed = ", ".join(map(" ".join, versions.items()))
+            warnings.append(f"{host}: these must have one version: {listed}. Put one set in the site's packages/.")
+        return result | {"versions": versions, "warnings": warnings}
+
+    def _install(
+        self, host: str, component: str, source: vendor.Source, site: Path, task_vars: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        names = source.sums if source.local else {}
+        files = {name: base64.b64encode((site / "packages" / name).read_bytes()).decode() for name in names}
+        arguments = {"host": host, "component": component, "source": json.dumps(asdict(source)), "files": files}
+        return dict(self._execute_module(module_args=arguments, task_vars=task_vars))

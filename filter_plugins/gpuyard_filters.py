@@ -1,0 +1,58 @@
+"""gpuyard's filters: each parses, calls the core and returns plain data."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import wraps
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from gpuyard.core import containers, geometry, gres, placement, slurmconf
+from gpuyard.core.cluster import node_name
+from gpuyard.core.errors import Refusal
+from gpuyard.core.record import parse_record
+
+
+def mig_place(counts: object, product_name: object) -> list[dict[str, Any]]:
+    table = geometry.lookup(str(product_name))
+    if table is None:
+        known = ", ".join(each.model for each in geometry.KNOWN)
+        raise Refusal(f"{product_name} has no MIG, or is not in gpuyard's tables ({known}).")
+    return [asdict(each) for each in placement.place(placement.parse_counts(counts), table)]
+
+
+def node(record: object) -> dict[str, str]:
+    parsed = parse_record(record)
+    return {"node_line": gres.node_line(parsed), "gres_conf": gres.gres_conf(parsed)}
+
+
+def slurm_node_name(inventory_name: str, chosen: str | None) -> str:
+    return node_name(inventory_name, {"slurm_node_name": chosen})
+
+
+def _as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def wrapper(*arguments: object, **named: object) -> Any:
+        try:
+            return function(*arguments, **named)
+        except Refusal as error:
+            raise AnsibleFilterError(str(error)) from None
+
+    return wrapper
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "gpuyard_mig_place": _as_filter(mig_place),
+            "gpuyard_node": _as_filter(node),
+            "gpuyard_node_name": _as_filter(slurm_node_name),
+            "gpuyard_enroot_files": _as_filter(containers.enroot_files),
+            "gpuyard_cgroup_conf": _as_filter(slurmconf.cgroup_conf),
+            "gpuyard_slurmdbd_conf": _as_filter(slurmconf.slurmdbd_conf),
+        }

@@ -1,0 +1,28 @@
+#!/usr/bin/python
+"""Make Slurm's accounts, associations and QOS match the site, deleting nothing."""
+
+DOCUMENTATION = """
+module: gpuyard_accounting
+short_description: Make Slurm's accounts, associations and QOS match the site, deleting nothing
+author: gpuyard
+options:
+  wanted: {description: The accounting part of the plan., type: dict, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import sacctmgr
+
+OPTIONS = {"wanted": {"type": "dict", "required": True}}
+
+
+def main(module: Any) -> dict[str, Any]:
+    commands = sacctmgr.reconcile(module.params["wanted"], module.check_mode)
+    return {"changed": bool(commands), "diff": {"prepared": "\n".join(commands)}}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

@@ -1,0 +1,32 @@
+#!/usr/bin/python
+"""Look at a machine's health, daemons and view of Slurm, changing nothing."""
+
+DOCUMENTATION = """
+module: gpuyard_checkup
+short_description: Look at a machine's health, daemons and view of Slurm, changing nothing
+author: gpuyard
+options:
+  groups: {description: The host's groups in the inventory., type: list, elements: str, required: true}
+  nvml: {description: The source of pynvml., type: str, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import checkup, nvml
+
+OPTIONS = {
+    "groups": {"type": "list", "elements": "str", "required": True},
+    "nvml": {"type": "str", "required": True, "no_log": True},  # not secret, only long
+}
+
+
+def main(module: Any) -> dict[str, Any]:
+    nvml.provide(module.params["nvml"])
+    return {"changed": False, "visit": checkup.visit(module.params["groups"])}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

@@ -1,0 +1,31 @@
+#!/usr/bin/python
+"""Give slurmdbd its database and user in the local MariaDB."""
+
+DOCUMENTATION = """
+module: gpuyard_database
+short_description: Give slurmdbd its database and user in the local MariaDB
+author: gpuyard
+options:
+  password: {description: The user's password., type: str, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import database
+
+OPTIONS = {"password": {"type": "str", "required": True, "no_log": True}}
+
+
+def main(module: Any) -> dict[str, Any]:
+    if database.admits(module.params["password"]):
+        return {"changed": False}
+    if not module.check_mode:
+        database.create(module.params["password"])
+    return {"changed": True}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

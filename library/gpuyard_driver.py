@@ -1,0 +1,44 @@
+#!/usr/bin/python
+"""Install NVIDIA's driver where there is none, and hold its packages."""
+
+DOCUMENTATION = """
+module: gpuyard_driver
+short_description: Install NVIDIA's driver where there is none, and hold its packages
+author: gpuyard
+options:
+  host: {description: "The inventory's name, for messages.", type: str, required: true}
+  facts: {description: What gpuyard_probe found., type: dict, required: true}
+  install: {description: Whether to install a missing driver., type: bool, required: true}
+  branch: {description: The branch to install on Ubuntu., type: int, required: true}
+  module: {description: The kind of kernel module., type: str, required: true}
+  packages: {description: Packages to install in place of the usual ones., type: list, elements: str, default: []}
+  fabric_manager: {description: Whether NVSwitches get Fabric Manager., type: bool, required: true}
+  hold: {description: Whether to hold the packages., type: bool, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import driver
+from ansible.module_utils.gpuyard.node.changes import Changes
+
+OPTIONS = {
+    "host": {"type": "str", "required": True},
+    "facts": {"type": "dict", "required": True},
+    "install": {"type": "bool", "required": True},
+    "branch": {"type": "int", "required": True},
+    "module": {"type": "str", "required": True},
+    "packages": {"type": "list", "elements": "str", "default": []},
+    "fabric_manager": {"type": "bool", "required": True},
+    "hold": {"type": "bool", "required": True},
+}
+
+
+def main(params: dict[str, Any], changes: Changes) -> None:
+    settings = {f"nvidia_driver_{name}": value for name, value in params.items()}
+    driver.converge(params["host"], params["facts"], settings, changes)
+
+
+if __name__ == "__main__":
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

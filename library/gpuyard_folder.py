@@ -1,0 +1,32 @@
+#!/usr/bin/python
+"""Make a folder on a local disk that is gpuyard's alone."""
+
+DOCUMENTATION = """
+module: gpuyard_folder
+short_description: Make a folder on a local disk that is gpuyard's alone
+author: gpuyard
+options:
+  variable: {description: The variable that names the folder., type: str, required: true}
+  path: {description: Its value., type: str, required: true}
+  mode: {description: "The folder's mode, in octal.", type: str, required: true}
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core.containers import folder
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import folders
+from ansible.module_utils.gpuyard.node.changes import Changes
+
+OPTIONS = {name: {"type": "str", "required": True} for name in ("variable", "path", "mode")}
+
+
+def main(params: dict[str, Any], changes: Changes) -> None:
+    variable = params["variable"]
+    folders.claim(variable, Path(folder({variable: params["path"]}, variable)), int(params["mode"], 8), changes)
+
+
+if __name__ == "__main__":
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -1,0 +1,36 @@
+#!/usr/bin/python
+"""Cut a node's GPUs and write its gres.conf, first letting its jobs finish if they would notice."""
+
+DOCUMENTATION = """
+module: gpuyard_gpus
+short_description: Cut a node's GPUs and write its gres.conf, first letting its jobs finish if they would notice
+author: gpuyard
+options:
+  spec: {description: The node's part of the plan., type: dict, required: true}
+  nvml: {description: The source of pynvml., type: str, required: true}
+  timeout: {description: How many seconds to wait for jobs., type: int, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import gpus, nvml, reslice
+
+OPTIONS = {
+    "spec": {"type": "dict", "required": True},
+    "nvml": {"type": "str", "required": True, "no_log": True},  # not secret, only long
+    "timeout": {"type": "int", "required": True},
+}
+
+
+def main(module: Any) -> dict[str, Any]:
+    params = module.params
+    nvml.provide(params["nvml"])
+    plan = gpus.plan(params["spec"]) if module.check_mode else reslice.change(params["spec"], params["timeout"])
+    return {"changed": plan.changed, "diff": {"before": plan.before, "after": plan.after}}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

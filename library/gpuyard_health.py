@@ -1,0 +1,47 @@
+#!/usr/bin/python
+"""Install the health check's timer, and run the check once."""
+
+DOCUMENTATION = """
+module: gpuyard_health
+short_description: Install the health check's timer, and run the check once
+author: gpuyard
+options:
+  host: {description: "The inventory's name, for messages.", type: str, required: true}
+  settings: {description: "drain, disks, min_free_gb and mounts.", type: dict, required: true}
+  units: {description: The text of each systemd unit., type: dict, required: true}
+  nvml: {description: The source of pynvml., type: str, required: true}
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import health, nvml, services
+from ansible.module_utils.gpuyard.node.changes import Changes
+
+_PATHS = {"type": "list", "elements": "str"}
+_SETTINGS = {"drain": {"type": "bool"}, "disks": _PATHS, "min_free_gb": {"type": "int"}, "mounts": _PATHS}
+OPTIONS = {
+    "host": {"type": "str", "required": True},
+    "settings": {"type": "dict", "required": True, "options": _SETTINGS},
+    "units": {"type": "dict", "required": True},
+    "nvml": {"type": "str", "required": True, "no_log": True},  # not secret, only long
+}
+TIMER = "gpuyard-health.timer"
+
+
+def main(params: dict[str, Any], changes: Changes) -> None:
+    changes.file(health.SETTINGS, json.dumps(params["settings"], indent=2, sort_keys=True) + "\n")
+    for name, text in params["units"].items():
+        changes.file(Path("/etc/systemd/system", name), text)
+    if verbs := services.needs(TIMER, []):
+        changes.do(f"{TIMER}: {', '.join(verbs)}", lambda: services.converge(TIMER, verbs, [], []))
+    if not changes.dry:
+        nvml.provide(params["nvml"])
+        changes.warnings += [f"{params['host']}: {each.cause}. {each.cure}" for each in health.act()]
+
+
+if __name__ == "__main__":
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -1,0 +1,31 @@
+#!/usr/bin/python
+"""Keep users' jobs off a node that no job has proven yet."""
+
+DOCUMENTATION = """
+module: gpuyard_hold
+short_description: Keep users' jobs off a node that no job has proven yet
+author: gpuyard
+options:
+  node: {description: Its name in Slurm., type: str, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import hold
+
+OPTIONS = {"node": {"type": "str", "required": True}}
+
+
+def main(module: Any) -> dict[str, Any]:
+    if hold.proven():
+        return {"changed": False}
+    if module.check_mode:
+        return {"changed": True}
+    return {"changed": hold.shut(module.params["node"])}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

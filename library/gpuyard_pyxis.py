@@ -1,0 +1,44 @@
+#!/usr/bin/python
+"""Enable pyxis if Slurm can load it, or switch it off."""
+
+DOCUMENTATION = """
+module: gpuyard_pyxis
+short_description: Enable pyxis if Slurm can load it, or switch it off
+author: gpuyard
+options:
+  host: {description: "The inventory's name, for messages.", type: str, required: true}
+  enabled: {description: Whether it is wanted., type: bool, required: true}
+  path: {description: The folder for images that are being imported., type: str, required: true}
+  free_gb: {description: The free space below which to warn., type: int, required: true}
+  settings: {description: Further options of the plugin., type: dict, default: {}}
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core.containers import folder, pyxis_options
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import enroot, pyxis
+from ansible.module_utils.gpuyard.node.changes import Changes
+
+OPTIONS = {
+    "host": {"type": "str", "required": True},
+    "enabled": {"type": "bool", "required": True},
+    "path": {"type": "str", "required": True},
+    "free_gb": {"type": "int", "required": True},
+    "settings": {"type": "dict", "default": {}},
+}
+
+
+def main(params: dict[str, Any], changes: Changes) -> None:
+    if not params["enabled"]:
+        pyxis.disable(changes)
+        return
+    host, settings = params["host"], {"pyxis_path": params["path"], "pyxis_settings": params["settings"]}
+    enroot.disk(host, "pyxis_path", Path(folder(settings, "pyxis_path")), 0o755, params["free_gb"], changes)
+    pyxis.enable(host, pyxis_options(settings), changes)
+
+
+if __name__ == "__main__":
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -1,0 +1,36 @@
+#!/usr/bin/python
+"""Sum up GPU use, waits and waste from Slurm's accounting."""
+
+DOCUMENTATION = """
+module: gpuyard_usage
+short_description: Sum up GPU use, waits and waste from Slurm's accounting
+author: gpuyard
+options:
+  start: {description: "The period's start, in seconds since 1970.", type: int, required: true}
+  end: {description: Its end., type: int, required: true}
+  jobs: {description: Whether to list every job too., type: bool, default: false}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core.usage import summarise
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import usage
+
+OPTIONS = {
+    "start": {"type": "int", "required": True},
+    "end": {"type": "int", "required": True},
+    "jobs": {"type": "bool", "default": False},
+}
+
+
+def main(module: Any) -> dict[str, Any]:
+    since, until = module.params["start"], module.params["end"]
+    found = summarise(usage.runs(*usage.period(since, until)), since, until, module.params["jobs"])
+    return {"changed": False, "gpuyard_report": {"usage": found}}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

@@ -1,0 +1,41 @@
+#!/usr/bin/python
+"""Keep local accounts and their ssh keys as the site lists them."""
+
+DOCUMENTATION = """
+module: gpuyard_users
+short_description: Keep local accounts and their ssh keys as the site lists them
+author: gpuyard
+options:
+  accounts: {description: The entries of users_accounts., type: list, elements: dict, required: true}
+  host: {description: The name to use in messages., type: str, default: this machine}
+  homes: {description: The shared folder in which new accounts get their homes., type: str}
+  serves: {description: Whether that folder is on this machine's own disk., type: bool, default: false}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core.accounts import parse_accounts
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import users
+
+OPTIONS = {
+    "accounts": {"type": "list", "elements": "dict", "required": True},
+    "host": {"type": "str", "default": "this machine"},
+    "homes": {"type": "str"},
+    "serves": {"type": "bool", "default": False},
+}
+
+
+def main(module: Any) -> dict[str, Any]:
+    params = module.params
+    homes = users.Homes(params["homes"], params["serves"])
+    done, warnings = users.converge_all(parse_accounts(params["accounts"]), homes, module.check_mode)
+    for text in warnings:
+        module.warn(f"{params['host']}: {text}")
+    return {"changed": bool(done), "diff": {"prepared": "\n".join(done)}}
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

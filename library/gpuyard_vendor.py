@@ -1,0 +1,41 @@
+#!/usr/bin/python
+"""Install enroot, pyxis or NVIDIA's container toolkit."""
+
+DOCUMENTATION = """
+module: gpuyard_vendor
+short_description: Install enroot, pyxis or NVIDIA's container toolkit
+author: gpuyard
+options:
+  host: {description: "The inventory's name, for messages.", type: str, required: true}
+  component: {description: "Which one. The action of this name fills in the rest.", type: str, required: true}
+  source: {description: "Where its packages come from, as JSON.", type: str, required: true}
+  files: {description: "The files of the site by name, in base64.", type: dict, default: {}}
+"""
+
+import json
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core.vendor import Source
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import vendor
+from ansible.module_utils.gpuyard.node.changes import Changes
+
+OPTIONS = {
+    "host": {"type": "str", "required": True},
+    "component": {"type": "str", "required": True},
+    "source": {"type": "str", "required": True, "no_log": True},  # an address may hold a password
+    "files": {"type": "dict", "default": {}, "no_log": True},  # not secret, only long
+}
+
+
+def main(params: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    try:
+        vendor.install(params["component"], Source(**json.loads(params["source"])), params["files"], changes)
+    except vendor.Unavailable as error:
+        return {"unavailable": str(error), "vendor": vendor.state()}
+    return {"vendor": vendor.state()}
+
+
+if __name__ == "__main__":
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

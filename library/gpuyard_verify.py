@@ -1,0 +1,47 @@
+#!/usr/bin/python
+"""Prove a node's GPUs and slices with real jobs."""
+
+DOCUMENTATION = """
+module: gpuyard_verify
+short_description: Prove a node's GPUs and slices with real jobs
+author: gpuyard
+options:
+  wait: {description: How many seconds a job may wait for its device., type: int, required: true}
+  admit:
+    description: Run jobs only if the node is new or has changed, and open it to users when they pass.
+    type: bool
+    default: false
+  quick: {description: Run only the job with no GPU., type: bool, default: false}
+  nvml: {description: The source of pynvml., type: str, required: true}
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.node import gpus, nvml, verify
+
+OPTIONS = {
+    "wait": {"type": "int", "required": True},
+    "admit": {"type": "bool", "default": False},
+    "quick": {"type": "bool", "default": False},
+    "nvml": {"type": "str", "required": True, "no_log": True},  # not secret, only long
+}
+
+
+def main(module: Any) -> dict[str, Any]:
+    params = module.params
+    if module.check_mode:
+        return {"skipped": True, "msg": "Jobs are not run in check mode."}
+    nvml.provide(params["nvml"])
+    prove = verify.admit if params["admit"] else verify.touch if params["quick"] else verify.inspect
+    outcome = prove(gpus.saved_spec()["name"], params["wait"])
+    for remark in outcome.remarks:
+        module.warn(remark)
+    result = {"changed": outcome.changed, "gpuyard_report": {"jobs": outcome.results}}
+    return result | ({"failed": True, "msg": "\n".join(outcome.failures)} if outcome.failures else {})
+
+
+if __name__ == "__main__":
+    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
+    finish(ansible, lambda: main(ansible))

@@ -1,0 +1,28 @@
+- name: Say what is wrong with the cluster, and how to mend it
+  hosts: controller:compute:login
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Look at the machine
+      gpuyard_probe:
+        may_be_off: true
+
+    - name: Check its health, its daemons and its view of Slurm
+      gpuyard_checkup:
+        groups: "{{ group_names }}"
+        nvml: "{{ lookup('gpuyard_code', 'nvml') }}"
+      register: __gpuyard_visit
+      when: ansible_facts.gpuyard is truthy
+
+    - name: Put the findings together
+      gpuyard_doctor:
+        visits: __gpuyard_visit
+      run_once: true # noqa: run-once[task]
+      register: __gpuyard_doctor
+
+    - name: Fail if anything is wrong
+      ansible.builtin.fail:
+        msg: "{{ __gpuyard_doctor.gpuyard_report.text }}"
+      run_once: true # noqa: run-once[task]
+      when: __gpuyard_doctor.gpuyard_report.text is truthy
+      tags: verdict

@@ -1,0 +1,46 @@
+# What a machine needs by itself.
+- name: Give the GPUs a driver; a host that then needs a reboot stops here
+  ansible.builtin.import_role:
+    name: nvidia_driver
+
+- name: Share homes and datasets
+  ansible.builtin.import_role:
+    name: storage
+
+- name: Give people the same ids everywhere
+  ansible.builtin.import_role:
+    name: users
+
+- name: Keep the clocks together
+  ansible.builtin.import_role:
+    name: timesync
+
+- name: Let the machines trust each other
+  ansible.builtin.import_role:
+    name: munge
+
+- name: Install Slurm, which can then measure the hardware
+  ansible.builtin.import_role:
+    name: slurm
+    tasks_from: install
+
+# These four may refuse a package, so they come before anything is drained or stopped.
+- name: Let containers use the GPUs
+  ansible.builtin.import_role:
+    name: nvidia_container_toolkit
+
+- name: Give admins Docker
+  ansible.builtin.import_role:
+    name: docker
+
+- name: Run containers without root
+  ansible.builtin.import_role:
+    name: enroot
+
+- name: Run containers as jobs
+  ansible.builtin.import_role:
+    name: pyxis
+
+- name: Let anyone run containers without root
+  ansible.builtin.import_role:
+    name: podman

@@ -1,0 +1,9 @@
+- name: Remove the lock of a run that was interrupted on another computer
+  hosts: controller
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Remove the lock
+      gpuyard_lock:
+        state: broken
+      delegate_to: "{{ inventory_hostname }}"

@@ -1,0 +1,9 @@
+backup_enabled: true
+backup_dir: /var/backups/gpuyard
+backup_schedule: daily
+backup_keep: 14
+backup_fetch_dir: ""
+backup_restore_file: ""
+backup_restore_overwrite: false
+backup_restore_end_jobs: false
+backup_start_empty: false

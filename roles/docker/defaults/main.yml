@@ -1,0 +1,3 @@
+docker_manage: true
+docker_packages: []
+docker_settings: {}

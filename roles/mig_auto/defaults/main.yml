@@ -1,0 +1,9 @@
+mig_auto_gpus: []
+mig_auto_profiles: []
+mig_auto_hours: 0-24
+mig_auto_min_whole: 1
+mig_auto_min_gain: 20
+mig_auto_cool_down: 6h
+mig_auto_history: 7d
+mig_auto_pause: 5m
+mig_auto_every: 10m

@@ -1,0 +1,3 @@
+- name: Stop and remove gpuyard's monitoring
+  gpuyard_monitoring:
+    wanted: false

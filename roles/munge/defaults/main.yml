@@ -1,0 +1,1 @@
+munge_allow_new_key: false

@@ -1,0 +1,1 @@
+__munge_member: "{{ ansible_facts.gpuyard.slurm.conf | default(none) == 'ours' }}"

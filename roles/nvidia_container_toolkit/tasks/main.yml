@@ -1,0 +1,33 @@
+- name: Look at the machine, unless preflight did
+  gpuyard_probe:
+    refresh: false
+
+- name: Set up the toolkit on a host with GPUs
+  when:
+    - nvidia_container_toolkit_install | bool
+    - "'compute' in group_names and ansible_facts.gpuyard.pci_gpus | length > 0"
+  block:
+    - name: Install the toolkit's four packages
+      gpuyard_vendor:
+        component: nvidia_container_toolkit
+      register: __nvidia_container_toolkit
+
+    - name: Pin them together, and renew the CDI spec whenever the GPUs are restored
+      gpuyard_files:
+        files:
+          - dest: /etc/apt/preferences.d/gpuyard-nvidia-container-toolkit
+            content: "{{ none if ansible_facts.gpuyard.vendor.dgx_os else lookup('ansible.builtin.template', 'preferences.j2') }}"
+          - dest: /etc/systemd/system/gpuyard-cdi.service
+            content: "{{ lookup('ansible.builtin.template', 'gpuyard-cdi.service.j2') }}"
+          - dest: /etc/systemd/system/nvidia-cdi-refresh.service.d/gpuyard.conf
+            content: |
+              # Written by gpuyard. At boot this would otherwise write a spec before the slices exist.
+              [Unit]
+              After=gpuyard-cdi.service
+      when: __nvidia_container_toolkit.versions is truthy
+
+    - name: Write the CDI spec
+      gpuyard_cdi:
+        host: "{{ inventory_hostname }}"
+        driver_works: "{{ not ansible_facts.gpuyard.nvml_error }}"
+      when: __nvidia_container_toolkit.versions is truthy

@@ -1,0 +1,23 @@
+argument_specs:
+  main:
+    short_description: MIG slices, device files and gres.conf, now and at every boot
+    options:
+      nvidia_mig_layout:
+        type: list
+        elements: dict
+        description: >-
+          A host's slices, as mig-parted's entries: `devices`, `mig-enabled`, `mig-devices` and optionally
+          `device-filter`. A GPU that no entry names is made whole.
+      nvidia_mig_parted_file:
+        type: str
+        description: A whole mig-parted file, relative to the site's folder, in place of `nvidia_mig_layout`.
+      nvidia_mig_parted_config:
+        type: str
+        description: Which of that file's `mig-configs` the host gets. A file with only one needs no name.
+      nvidia_mig_drain_timeout:
+        type: int
+        description: Seconds to wait for a node's jobs before its GPUs change. After that the run fails; no job is ended.
+      nvidia_mig_services:
+        type: list
+        elements: str
+        description: Services that hold GPUs. Those that run are stopped for a change of MIG mode, and started again.

@@ -1,0 +1,12 @@
+policy_groups: {}
+policy_users: {}
+policy_user_limits: {}
+policy_gpu_costs: {}
+policy_gpu_slowdown: {}
+policy_default_gpu_memory: 11G
+policy_interactive_time: 2h
+policy_interactive_gpus: 1
+policy_grace: 60s
+policy_reserve_after: 2h
+policy_idle_warn_after: 30m
+policy_idle_end_after: never

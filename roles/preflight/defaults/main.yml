@@ -1,0 +1,2 @@
+preflight_max_clock_skew: 60
+preflight_risk_containers: false

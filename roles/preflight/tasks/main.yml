@@ -1,0 +1,21 @@
+- name: Look at the machine
+  gpuyard_probe:
+    may_be_off: true
+
+- name: Read slurm.conf on a controller that --limit leaves out
+  ansible.builtin.slurp:
+    src: /etc/slurm/slurm.conf
+  delegate_to: "{{ groups.controller[0] }}"
+  run_once: true
+  register: __preflight_controller
+  failed_when: false
+  when: groups.controller | default([]) | difference(ansible_play_hosts_all) | length == 1
+
+- name: Check the site and the machines
+  gpuyard_preflight:
+    controller_conf: "{{ none if __preflight_controller is skipped else __preflight_controller.content | default('') | b64decode }}"
+  run_once: true
+
+- name: Leave a machine that is off for a later run
+  ansible.builtin.meta: end_host
+  when: not ansible_facts.gpuyard

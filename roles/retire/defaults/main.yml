@@ -1,0 +1,1 @@
+retire_timeout: 3600

@@ -1,0 +1,10 @@
+- name: Install gpuyard's code
+  gpuyard_runtime:
+    archive: "{{ lookup('gpuyard_code', 'archive') }}"
+
+- name: Install gpuyard-node
+  gpuyard_files:
+    files:
+      - dest: /usr/local/sbin/gpuyard-node
+        content: "{{ lookup('ansible.builtin.template', 'command.py.j2', template_vars={'entry': 'gpuyard.node.main'}) }}"
+        mode: "0755"

@@ -1,0 +1,84 @@
+argument_specs:
+  main: &slurm
+    short_description: slurmctld, slurmdbd on MariaDB, slurmd and the clients
+    options:
+      slurm_cluster_name:
+        type: str
+        description: The cluster's name in accounting. It cannot change later.
+      slurm_default_time:
+        type: raw
+        description: The time limit of a job that asks for none, in Slurm's notation and in quotes.
+      slurm_max_time:
+        type: raw
+        description: The longest time that a job may ask for.
+      slurm_settings:
+        type: dict
+        description: Any slurm.conf setting, over gpuyard's. Null removes one.
+      slurm_partitions:
+        type: dict
+        description: Settings by partition name. `main` has every node and is the default; null removes it.
+      slurm_node_settings:
+        type: dict
+        description: Per host, any setting of its NodeName= line, such as Weight or a lower RealMemory.
+      slurm_cgroup_settings:
+        type: dict
+        description: Per host, any cgroup.conf setting.
+      slurm_dbd_settings:
+        type: dict
+        description: Any slurmdbd.conf setting.
+      slurm_node_name:
+        type: str
+        description: Per host, its name in Slurm; by default its inventory name without the domain.
+      slurm_node_address:
+        type: str
+        description: >-
+          Per host, the address at which the other machines reach it; by default the one that Ansible uses, or that
+          of its default route.
+      slurm_switch:
+        type: str
+        description: Per host, a name for its network switch. Slurm then keeps a job's nodes on one switch where it can.
+      slurm_excluded_gpus:
+        type: list
+        elements: str
+        description: Per host, cards to keep from jobs, such as the display's, by index, UUID or bus id.
+      slurm_shards_per_gpu:
+        type: int
+        description: Per host, how many jobs may take turns on each GPU (`--gres=shard:1`). They are not isolated.
+      slurm_mps:
+        type: bool
+        description: Per host, share a GPU by percent with NVIDIA's MPS (`--gres=mps:50`). Jobs are not isolated.
+      slurm_gres_autodetect:
+        type: bool
+        description: Let Slurm find the GPUs (`AutoDetect=nvml`), for a site where CUDA fails verification on a slice.
+      slurm_repository:
+        type: dict
+        description: An apt repository of SchedMD's slurm-smd packages, used in place of the distribution's Slurm.
+        options:
+          url:
+            type: str
+            required: true
+            description: Its address.
+          suite:
+            type: str
+            required: true
+            description: Its suite, or `./` for a flat repository.
+          components:
+            type: list
+            elements: str
+            description: Its components, unless it is flat.
+          key:
+            type: str
+            required: true
+            description: Its public signing key, as ASCII-armoured text.
+          release:
+            type: str
+            required: true
+            description: The Slurm release to pin, in quotes, such as "24.11".
+      slurm_uid:
+        type: int
+        description: The uid and gid of the user slurm. The default is Debian's and Ubuntu's.
+      slurm_verify_uid:
+        type: int
+        description: The uid and gid of the user gpuyard, who runs verification jobs.
+  install: *slurm
+  configure: *slurm

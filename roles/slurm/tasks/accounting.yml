@@ -1,0 +1,20 @@
+- name: Run the database
+  ansible.builtin.import_tasks: database.yml
+
+- name: Write slurmdbd.conf
+  ansible.builtin.copy:
+    content: "{{ lookup('gpuyard_secret', 'database_password') | gpuyard_slurmdbd_conf(slurm_dbd_settings or {}) }}"
+    dest: /etc/slurm/slurmdbd.conf
+    owner: slurm
+    group: slurm
+    mode: "0600"
+  no_log: true
+  diff: false
+  register: __slurm_dbd_conf
+
+- name: Run slurmdbd
+  gpuyard_service:
+    name: slurmdbd
+    reads: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/gpuyard.conf]
+    outdated: "{{ __slurm_dbd_conf is changed }}"
+    ready: [sacctmgr, --noheader, list, cluster]

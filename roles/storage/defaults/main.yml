@@ -1,0 +1,2 @@
+storage_server: null
+storage_shares: []

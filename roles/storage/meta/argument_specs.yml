@@ -1,0 +1,31 @@
+argument_specs:
+  main:
+    short_description: Homes and datasets that every machine sees at the same path
+    options:
+      storage_server:
+        type: str
+        description: The host of the cluster that holds, and exports, the shares that have no source.
+      storage_shares:
+        type: list
+        elements: dict
+        description: The shared folders. Taking an entry out unmounts it and keeps its files.
+        options:
+          path:
+            type: str
+            required: true
+            description: Where it is on every machine.
+          homes:
+            type: bool
+            description: Whether new accounts get their homes in it. True for /home.
+          read_only:
+            type: bool
+            description: Whether it can be changed only on its server.
+          source:
+            type: str
+            description: An existing NFS export, as in `nas:/export/data`.
+          options:
+            type: str
+            description: Further mount options, as in `nconnect=4,noatime`.
+          premounted:
+            type: bool
+            description: Every machine mounts it by other means. gpuyard only waits for it and watches it.

@@ -1,0 +1,26 @@
+# Changes nothing. It refuses what main.yml could not do, and leaves each host's steps in the two results.
+- name: Work out the shares
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Check that the folders can be exported
+  gpuyard_exports:
+    host: "{{ inventory_hostname }}"
+    shares: "{{ __storage_exports }}"
+    clients: "{{ __storage_plan.clients | default([]) }}"
+    only_clients: "{{ __gpuyard_prepares is defined }}" # a machine joins or leaves, and the others mount nothing
+  check_mode: true
+  changed_when: false
+  diff: false
+  register: __storage_exporting
+  when: __storage_serves
+
+- name: Check that no mount would hide a file, or take one from a process
+  gpuyard_mounts:
+    host: "{{ inventory_hostname }}"
+    mounts: "{{ __storage_mounts }}"
+    computes: "{{ 'compute' in group_names }}"
+  check_mode: true
+  changed_when: false
+  diff: false
+  register: __storage_mounting
+  when: __storage_uses

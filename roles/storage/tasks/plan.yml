@@ -1,0 +1,5 @@
+- name: Work out who exports and mounts what
+  gpuyard_shares:
+  run_once: true
+  register: __storage_plan
+  when: storage_shares is truthy

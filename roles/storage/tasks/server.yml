@@ -1,0 +1,11 @@
+# Follows the cluster's list of hosts, and mounts nothing.
+- name: Work out the shares
+  ansible.builtin.import_tasks: plan.yml
+
+- name: Export the folders to the cluster's machines alone
+  gpuyard_exports:
+    host: "{{ inventory_hostname }}"
+    shares: "{{ __storage_exports }}"
+    clients: "{{ __storage_plan.clients | default([]) }}"
+    only_clients: "{{ __gpuyard_prepares is defined }}" # a machine joins or leaves, and the others mount nothing
+  when: __storage_serves

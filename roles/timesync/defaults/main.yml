@@ -1,0 +1,2 @@
+timesync_manage: true
+timesync_servers: []

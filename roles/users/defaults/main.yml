@@ -1,0 +1,2 @@
+users_accounts: []
+users_manage: true

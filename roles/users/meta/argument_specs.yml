@@ -1,0 +1,33 @@
+argument_specs:
+  main:
+    short_description: People and their ssh keys, with the same ids on every machine
+    options:
+      users_accounts:
+        type: list
+        elements: dict
+        description: The people who use the cluster. Taking an entry out leaves the account as it is.
+        options:
+          name:
+            type: str
+            required: true
+            description: The login name.
+          uid:
+            type: int
+            description: 1000 or more. Needed unless a directory owns the account.
+          gid:
+            type: int
+            description: The primary group; by default a group of their own, numbered as the uid.
+          ssh_keys:
+            type: list
+            elements: str
+            description: Public keys. Keys that people add themselves are kept.
+          shell:
+            type: str
+            description: The login shell; /bin/bash for a new account.
+          state:
+            type: str
+            choices: [present, absent]
+            description: "`absent` closes the account and keeps its files."
+      users_manage:
+        type: bool
+        description: False leaves accounts to an existing directory, such as LDAP; listed names are only checked.

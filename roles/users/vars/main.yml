@@ -1,0 +1,1 @@
+__users_homes: "{{ storage_shares | default([]) | gpuyard_shared_homes(storage_server | default(none)) }}"

@@ -1,0 +1,1 @@
+verify_wait: 30

@@ -1,0 +1,4 @@
+- name: Run a job on every GPU and slice, and one with no GPU
+  gpuyard_verify:
+    wait: "{{ verify_wait }}"
+    nvml: "{{ lookup('gpuyard_code', 'nvml') }}"

@@ -1,0 +1,39 @@
+- name: Make the cache's folder
+  gpuyard_folder:
+    variable: yard_cache_dir
+    path: "{{ yard_cache_dir }}"
+    mode: "0711"
+  when: __yard_computes
+
+- name: Look at the machine, unless preflight did
+  gpuyard_probe:
+    refresh: false
+
+- name: Work out which GPUs the cluster has
+  gpuyard_plan:
+  run_once: true
+  register: __yard_plan
+
+- name: Install yard
+  gpuyard_files:
+    files:
+      - dest: /usr/local/bin/yard
+        content: "{{ lookup('ansible.builtin.template', __yard_launcher, template_vars={'entry': 'gpuyard.yard.main'}) }}"
+        mode: "0755"
+      - dest: /etc/gpuyard/yard.json
+        content: "{{ lookup('ansible.builtin.template', 'yard.json.j2') }}"
+      - dest: /etc/systemd/system/gpuyard-cache.socket
+        content: "{{ lookup('ansible.builtin.template', 'gpuyard-cache.socket.j2') if __yard_computes else none }}"
+      - dest: /etc/systemd/system/gpuyard-cache@.service
+        content: "{{ lookup('ansible.builtin.template', 'gpuyard-cache@.service.j2') if __yard_computes else none }}"
+
+- name: Set up a compute node for containers
+  when: __yard_computes
+  block:
+    - name: Install the tools that pack and unpack images
+      gpuyard_packages:
+        names: [squashfs-tools]
+
+    - name: Keep the cache within its limit
+      gpuyard_service:
+        name: gpuyard-cache.socket

@@ -1,0 +1,78 @@
+"""`gpuyard init`, `plan`, `apply` and `verify`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ...control.site import write_new_site
+from .. import change, playbook
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("init", help="write a new site")
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--example", action="store_true", help="add the example lab's hardware, for `plan --offline`")
+    parser.set_defaults(run=init)
+
+    parser = commands.add_parser("plan", help="show what apply would change")
+    parser.add_argument("--offline", action="store_true", help="use the saved hardware records, and reach no machine")
+    parser.add_argument("--json", action="store_true", help="print the plan as JSON")
+    playbook.add_options(parser)
+    parser.set_defaults(run=plan)
+
+    parser = commands.add_parser("apply", help="make the machines match the site")
+    playbook.add_options(parser)
+    parser.set_defaults(run=apply)
+
+    parser = commands.add_parser("verify", help="run a real job on every GPU and slice")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    playbook.add_options(parser)
+    parser.set_defaults(run=verify)
+
+
+def init(arguments: argparse.Namespace) -> int:
+    write_new_site(arguments.folder, arguments.example)
+    print(f"Wrote a site to {arguments.folder}. List your machines in hosts.yml and your people in")
+    print("group_vars/all.yml, then run `gpuyard plan` and `gpuyard apply` there.")
+    return 0
+
+
+def plan(arguments: argparse.Namespace) -> int:
+    if arguments.offline:
+        run = playbook.run("plan", arguments, quiet=True)
+    else:
+        run = playbook.run("site", arguments, "--check", "--diff")
+    found = next((each for each in reversed(run.data) if "slurm_conf" in each), None)
+    if run.status or found is None:
+        if arguments.json:
+            print(json.dumps({"errors": run.errors}, indent=2))
+        return run.status
+    if arguments.json:
+        changes = {} if arguments.offline else {"changes": run.changes}
+        print(json.dumps({"slurm_conf": found["slurm_conf"], "nodes": found["nodes"], **changes}, indent=2))
+        return 0
+    for node in found["nodes"].values():
+        print(f"{node['node']}: {change.counts(node['devices'])}")
+        for cut in node["mig_changes"]:
+            print(f"  GPU {cut['gpu']} changes from {cut['from']} to {cut['to']}")
+    if arguments.offline:
+        print(f"\n{found['slurm_conf']}", end="")
+    else:
+        print(f"`gpuyard apply` would change {', '.join(sorted(run.changes)) or 'nothing'}.")
+    return 0
+
+
+def apply(arguments: argparse.Namespace) -> int:
+    run = playbook.run("site", arguments)
+    change.print_jobs(run)
+    return run.status
+
+
+def verify(arguments: argparse.Namespace) -> int:
+    run = playbook.run("verify", arguments)
+    if arguments.json:
+        print(json.dumps({"nodes": change.jobs(run), "errors": run.errors}, indent=2))
+    else:
+        change.print_jobs(run)
+    return run.status

@@ -1,0 +1,95 @@
+"""Running one of the project's playbooks on a site."""
+
+import argparse
+import codecs
+import importlib.util
+import json
+import locale
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..control.site import INVENTORY_NAMES, check, inventory_file
+from ..core.errors import Failure, Refusal
+from ..paths import PROJECT
+
+# ansible-playbook's statuses when bad options, inventory or --limit stop it before the first task.
+_BAD_INPUT = (1, 2, 4, 5)
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int  # 0 done, 1 failed, 2 refused
+    changes: dict[str, list[str]] = field(default_factory=dict)  # task names by host
+    data: list[dict[str, Any]] = field(default_factory=list)  # each result's gpuyard_report, with its host
+    errors: list[str] = field(default_factory=list)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--site", type=Path, metavar="DIR", help="the site's folder (default: $GPUYARD_SITE, or here)")
+    parser.add_argument("--no-mitogen", action="store_true", help="use stock Ansible's slower way to run tasks")
+    parser.epilog = "Other options, such as --limit, --check, --diff, -K, -e and -v, go to ansible-playbook."
+    parser.set_defaults(ansible=[])
+
+
+def find_inventory(site: Path | None) -> Path:
+    named = site or os.environ.get("GPUYARD_SITE")
+    folders = [Path(named)] if named else [Path(), Path("inventory")]
+    for folder in folders:
+        if found := inventory_file(folder):
+            return found.resolve()
+    raise Refusal(
+        f"{folders[0].resolve()} is no site: it has none of {', '.join(INVENTORY_NAMES)}. "
+        "Name one with --site, or make one with `gpuyard init DIR`."
+    )
+
+
+def _environment(report: Path, mitogen: bool, verbose: bool) -> dict[str, str]:
+    env = {
+        "ANSIBLE_DISPLAY_OK_HOSTS": str(verbose),
+        "ANSIBLE_DEPRECATION_WARNINGS": str(verbose),  # Mitogen is a strategy plugin, of which Ansible warns
+        **os.environ,
+        "ANSIBLE_CONFIG": str(PROJECT / "ansible.cfg"),
+        "ANSIBLE_CALLBACKS_ENABLED": "gpuyard_report",
+        "GPUYARD_REPORT": str(report),
+    }
+    if codecs.lookup(locale.getencoding()).name != "utf-8":  # as under cron; Ansible would not start
+        env["LC_ALL"] = "C.UTF-8"
+    found = importlib.util.find_spec("ansible_mitogen") if mitogen else None
+    if found and found.origin:
+        env["ANSIBLE_STRATEGY_PLUGINS"] = str(Path(found.origin).parent / "plugins/strategy")
+        env["ANSIBLE_STRATEGY"] = "mitogen_linear"
+    return env
+
+
+def run(name: str, arguments: argparse.Namespace, *options: str, quiet: bool = False) -> Run:
+    """Progress goes to standard error when JSON is wanted. `quiet` shows it only if nothing else explains a failure."""
+    program = shutil.which("ansible-playbook", path=f"{Path(sys.executable).parent}:{os.environ.get('PATH', '')}")
+    if program is None:
+        raise Failure("ansible-playbook is not installed beside gpuyard. Run `pip install ansible-core` there.")
+    inventory = find_inventory(arguments.site)
+    check(inventory)
+    command = [program, "--inventory", str(inventory), str(PROJECT / "playbooks" / f"{name}.yml"), *options]
+    verbose = any(word.startswith(("-v", "--verbose")) for word in arguments.ansible)
+    output = subprocess.PIPE if quiet and not verbose else sys.stderr if getattr(arguments, "json", False) else None
+    with tempfile.TemporaryDirectory(prefix="gpuyard-") as folder:
+        file = Path(folder, "report.json")
+        env = _environment(file, not arguments.no_mitogen and not quiet, verbose)
+        process = subprocess.run([*command, *arguments.ansible], env=env, stdout=output, text=True)
+        report = json.loads(file.read_text()) if file.exists() else None
+    if report is None:
+        print(process.stdout or "", end="", file=sys.stderr)
+        if not process.returncode:
+            return Run(0)
+        return Run(2 if process.returncode in _BAD_INPUT else 1, errors=["Ansible stopped; see its own message."])
+    status = 2 if report["refused"] else 1 if process.returncode else 0
+    errors = list(dict.fromkeys(report["errors"]))
+    # Ansible shows no warning of a task that it does not list, and buries errors among other output.
+    for line in (*(f"Note: {each}" for each in dict.fromkeys(report["warnings"])), *errors):
+        print(line, file=sys.stderr)
+    return Run(status, report["changes"], report["data"], errors)

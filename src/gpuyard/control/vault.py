@@ -1,0 +1,61 @@
+"""A site's secrets: random, made on first use, and kept in secrets.yml under Ansible Vault."""
+
+import fcntl
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.errors import AnsibleError
+from ansible.parsing.vault import VaultLib, VaultSecret
+
+from ..core.errors import Refusal
+from ..node.system import write
+
+_RANDOM_BYTES = {"munge_key": 64, "database_password": 24, "backup_key": 32}
+
+
+class Vault:
+    """Opens with the site's .vault-password, or with any password that Ansible was given."""
+
+    def __init__(self, site: Path, loader: Any) -> None:
+        self.file, self.password_file = site / "secrets.yml", site / ".vault-password"
+        self.given = list(loader._vault.secrets or [])
+
+    def _passwords(self) -> list[Any]:
+        own = [self.password_file.read_bytes().strip()] if self.password_file.exists() else []
+        return [("default", VaultSecret(each)) for each in own] + self.given
+
+    def read(self) -> dict[str, str]:
+        if not self.file.exists():
+            return {}
+        return self.open(self.file.read_bytes(), str(self.file))
+
+    def open(self, content: bytes, what: str) -> dict[str, str]:
+        try:
+            return dict(yaml.safe_load(VaultLib(self._passwords()).decrypt(content)))
+        except (AnsibleError, yaml.YAMLError, TypeError, ValueError):
+            raise Refusal(
+                f"{what} does not open. Put the site's password in {self.password_file}, or pass --ask-vault-pass."
+            ) from None
+
+    def get(self, name: str, dry: bool, renew: bool = False) -> str:
+        """A dry run saves nothing, and gets a throw-away value for a secret that is new."""
+        folder = os.open(self.file.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)  # every host's worker may ask at once
+            known = self.read()
+            if renew or name not in known:
+                known[name] = secrets.token_hex(_RANDOM_BYTES[name])
+                if not dry:
+                    self._save(known)
+            return str(known[name])
+        finally:
+            os.close(folder)
+
+    def _save(self, known: dict[str, str]) -> None:
+        if not self._passwords():
+            write(self.password_file, secrets.token_urlsafe(32) + "\n", 0o600)
+        passwords = self._passwords()
+        write(self.file, VaultLib(passwords).encrypt(yaml.safe_dump(known), passwords[0][1]).decode())

@@ -1,0 +1,44 @@
+"""The site's packages/ folder."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..core import containers, vendor
+from ..core.cluster import Cluster
+from ..core.errors import Refusal
+from ..core.preflight.finding import Finding, note
+
+
+@cache
+def _sum(path: Path) -> str:
+    content = path.read_bytes()
+    if not content.startswith(b"!<arch>\n"):
+        raise Refusal(f"packages/{path.name} is not a Debian package. Fetch it again (with Git LFS: `git lfs pull`).")
+    return hashlib.sha256(content).hexdigest()
+
+
+def source(site: Path, component: str, settings: Mapping[str, Any], facts: Mapping[str, Any]) -> vendor.Source | None:
+    folder = site / "packages"
+    names = sorted(each.name for each in folder.glob("*.deb"))
+    files = vendor.site_files(component, names, facts["vendor"]["architecture"])
+    return vendor.choose(component, settings, facts, {name: _sum(folder / name) for name in files})
+
+
+def findings(site: Path, cluster: Cluster) -> Iterator[Finding]:
+    """What can be known of the container stack before any machine is changed."""
+    for host, facts in cluster.seen():
+        yield from map(note, containers.docker_group(host.name, facts["docker_users"]))
+        try:
+            containers.enroot_files(host.settings)
+            containers.pyxis_options(host.settings)
+        except Refusal as error:
+            yield Finding(f"{host.name}: {error}")
+        for component in vendor.PACKAGES:
+            try:
+                if host.settings[f"{component}_install"]:
+                    source(site, component, host.settings, facts)
+            except Refusal as error:
+                yield Finding(str(error))

@@ -1,0 +1,1 @@
+"""Choosing a MIG layout from the jobs that a cluster has seen."""

@@ -1,0 +1,154 @@
+"""The cluster as the inventory describes it, and what is known of its hardware."""
+
+import ipaddress
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from . import layout, spec
+from .advice.bounds import Bounds, of_host
+from .errors import Refusal
+from .record import Record, parse_record, settle
+from .values import slurm_name
+
+GROUPS = ("controller", "compute", "login")
+# Variables, and beginnings of their names, that hold for the whole cluster.
+_SITE_WIDE = (
+    *("slurm_cluster_name", "slurm_default_time", "slurm_max_time", "slurm_settings", "slurm_partitions"),
+    *("slurm_dbd_settings", "slurm_gres_autodetect", "slurm_uid", "slurm_verify_uid", "users_accounts", "policy_"),
+    *("storage_", "backup_", "monitoring_", "evaluate_"),
+)
+
+
+@dataclass(frozen=True)
+class Host:
+    """Three names are kept apart: the inventory's (`name`), Slurm's (`node`) and the machine's own (in its record)."""
+
+    name: str
+    groups: frozenset[str]
+    settings: Mapping[str, Any]  # every role's variables, checked and converted
+    saved: Record | None = None
+    facts: Mapping[str, Any] | None = None  # None when the host is off or outside --limit
+    undo: bool = False  # a change has failed, and this run goes back to the last layout that jobs had proven
+
+    @property
+    def node(self) -> str:
+        return node_name(self.name, self.settings)
+
+    @property
+    def computes(self) -> bool:
+        return "compute" in self.groups
+
+    @cached_property
+    def record(self) -> Record:
+        """The hardware as it is now, or as it was last seen."""
+        if self.facts is not None:
+            found = settle(self.saved, parse_record({**self.facts["hardware"], "name": self.node}))
+            return self._offered(found) if self.computes else found
+        if self.saved is None:
+            raise Refusal(
+                f"{self.name}: it has no usable hardware record (hardware/{self.node}.yml) and was not reached. "
+                "Switch it on and run `gpuyard apply` on it, or take it out of the inventory."
+            )
+        address = self.settings["slurm_node_address"] or self.saved.address or self.settings.get("ansible_host")
+        return replace(self.saved, address=address)
+
+    @cached_property
+    def target(self) -> Record:
+        """The hardware as the site wants it."""
+        if not self.computes:
+            return self.record
+        if self.undo:
+            previous = self.facts and self.facts["previous_spec"]
+            return spec.restored(previous, self.record) if previous else self.record
+        return self.automatic.kept(self._offered(self.record), self._declared) if self.automatic else self._declared
+
+    @cached_property
+    def _declared(self) -> Record:
+        return layout.target(self._offered(self.record), self.settings["nvidia_mig_layout"])
+
+    @cached_property
+    def automatic(self) -> Bounds | None:
+        """Within which it re-slices itself, if it does."""
+        return of_host(self.settings, self._declared) if self.computes and self.settings["mig_auto_gpus"] else None
+
+    def _offered(self, record: Record) -> Record:
+        return replace(
+            layout.exclude(record, self.settings["slurm_excluded_gpus"]),
+            autodetect=self.settings["slurm_gres_autodetect"],
+            shards_per_gpu=self.settings["slurm_shards_per_gpu"] or None,
+            mps=self.settings["slurm_mps"],
+        )
+
+
+@dataclass(frozen=True)
+class Cluster:
+    hosts: tuple[Host, ...]
+    offline: bool = False
+    leaving: str | None = None  # the node that this run retires, once its jobs have finished
+
+    @property
+    def controller(self) -> Host:
+        return next(host for host in self.hosts if "controller" in host.groups)
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """Cluster-wide variables are read from the controller."""
+        return self.controller.settings
+
+    @property
+    def compute(self) -> list[Host]:
+        return [host for host in self.hosts if host.computes]
+
+    def seen(self) -> list[tuple[Host, Mapping[str, Any]]]:
+        """The hosts that were reached, with their facts."""
+        return [(host, host.facts) for host in self.hosts if host.facts is not None]
+
+    def planned(self, host: Host) -> Record:
+        """A host that this run cannot change stays in Slurm as it was last seen."""
+        return host.target if self.offline or host.facts is not None else host.record
+
+    def possible(self, host: Host) -> list[Record]:
+        """Between them, these have every type of device that the host can offer before the next run."""
+        return host.automatic.extremes(self.planned(host)) if host.automatic else [self.planned(host)]
+
+
+def is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def node_name(inventory_name: str, settings: Mapping[str, Any]) -> str:
+    """The inventory's name without its domain, in its own case."""
+    if not settings["slurm_node_name"] and is_address(inventory_name):
+        raise Refusal(f"{inventory_name}: Slurm needs a name. Name the host, and give this address as ansible_host.")
+    name = settings["slurm_node_name"] or inventory_name.split(".")[0]
+    return slurm_name(name, f"{inventory_name}: its name in Slurm (slurm_node_name)")
+
+
+def inventory_problems(cluster: Cluster) -> list[str]:
+    """What is wrong with the groups and names; nothing else can be judged until these are right."""
+    problems = []
+    controllers = [host.name for host in cluster.hosts if "controller" in host.groups]
+    if len(controllers) != 1:
+        problems.append(f"The group controller must have exactly one host, and has {', '.join(controllers) or 'none'}.")
+    elif not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", cluster.settings["slurm_cluster_name"]):
+        problems.append("slurm_cluster_name must be up to 40 lower-case letters, digits and '_', a letter first.")
+    for name in filter(lambda name: name.startswith(_SITE_WIDE), cluster.settings if len(controllers) == 1 else ()):
+        if others := [host.name for host in cluster.hosts if host.settings[name] != cluster.settings[name]]:
+            problems.append(
+                f"{others[0]}: {name} differs from {controllers[0]}'s, and holds for the whole cluster. "
+                "Set it once, in group_vars/all.yml."
+            )
+    if not cluster.compute:
+        problems.append("The group compute is empty. List the machines that run jobs in it.")
+    for node, count in Counter(host.node for host in cluster.hosts).items():
+        if count > 1:
+            problems.append(f"{count} hosts would be {node} in Slurm. Set slurm_node_name to tell them apart.")
+    return problems

@@ -1,0 +1,18 @@
+"""The two ways in which gpuyard says no. Their text is written for the admin: host, cause and cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Failure(Exception):
+    """An action did not succeed."""
+
+
+class Refusal(Failure):
+    """The input cannot be right; nothing was changed."""
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.7) -> str:
+    """A sentence, with a leading space, that names the closest known word; empty when none is close."""
+    close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f" Did you mean {close[0]}?" if close else ""

@@ -1,0 +1,1 @@
+"""Who gets which GPU, and when. Slurm schedules; this gives it rules."""

@@ -1,0 +1,113 @@
+"""Slurm's accounts, associations and QOS: what they should be, and the sacctmgr commands that make them so.
+
+Nothing is ever deleted. An association that the site no longer wants is closed to new jobs and keeps its history."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..accounts import VERIFIER
+from ..values import seconds
+from .catalog import ALL_GPUS, INTERACTIVE, NORMAL, SCAVENGER, Catalog, Limits, scavenger_account
+from .people import SHARED_LIMITS, people
+
+Fields = Mapping[str, str]  # as sacctmgr lists them; empty is unset
+Command = list[str]
+OURS = VERIFIER  # the verifier's account and QOS, and the organization of every account that we keep
+QOS_FIELDS = ("Priority", "Preempt", "Flags", "MaxWall", "MaxJobsPerUser", "MaxTRESPerUser")
+ASSOCIATION_FIELDS = ("Fairshare", "QOS", "DefaultQOS", "GrpTRES", "MaxSubmitJobs")
+
+
+def _wall(total: int) -> str:
+    days, minutes = divmod(max(1, -(-total // 60)), 1440)
+    return f"{f'{days}-' if days else ''}{minutes // 60:02}:{minutes % 60:02}:00"
+
+
+def _tres(limits: Limits, tracked: Sequence[str]) -> str:
+    named = {ALL_GPUS: "gres/gpu"} | {name: f"gres/{gres}" for name, gres in SHARED_LIMITS.items()}
+    found = {named.get(name, f"gres/gpu:{name}"): count for name, count in limits.items()}
+    return ",".join(f"{name}={count}" for name, count in sorted(found.items()) if name in tracked)
+
+
+def wanted(site: Mapping[str, Any], catalog: Catalog, tracked: Sequence[str]) -> dict[str, Any]:
+    """Plain data. Parents come before their children, and a person's default account before their others."""
+    groups, users = people(site)
+    own = {"QOS": f"{INTERACTIVE},{NORMAL}", "DefaultQOS": NORMAL}
+    spare = {"QOS": SCAVENGER, "DefaultQOS": SCAVENGER}
+    rows: list[tuple[str, str, str, dict[str, str]]] = [
+        (OURS, "", "root", {"Fairshare": "1", "QOS": OURS, "DefaultQOS": OURS}),
+        (OURS, VERIFIER, "", {"Fairshare": "1", "QOS": OURS, "DefaultQOS": OURS}),
+        (SCAVENGER, "", "root", {"Fairshare": "1", **spare}),
+    ]
+    for name, group in groups.items():
+        share = {"Fairshare": str(group.share)}
+        rows.append((name, "", "root", share | own | {"GrpTRES": _tres(catalog.group_limits[name], tracked)}))
+        rows.append((scavenger_account(name), "", SCAVENGER, share | spare))
+    for name, user in users.items():
+        share = {"Fairshare": str(user.share)}
+        for each in user.groups:
+            rows.append((each, name, "", share | own | {"GrpTRES": _tres(catalog.user_limits[name], tracked)}))
+            rows.append((scavenger_account(each), name, "", share | spare))
+    unset = dict.fromkeys(ASSOCIATION_FIELDS, "")
+    tier = {"Preempt": SCAVENGER, "Flags": "DenyOnLimit"}
+    brief = {
+        "MaxWall": _wall(seconds(site["policy_interactive_time"], "policy_interactive_time")),
+        "MaxJobsPerUser": "1",
+        "MaxTRESPerUser": f"gres/gpu={site['policy_interactive_gpus']}",
+    }
+    return {
+        "cluster": site["slurm_cluster_name"],
+        "qos": {
+            SCAVENGER: {"Priority": "0"},
+            NORMAL: {"Priority": "1", **tier},
+            INTERACTIVE: {"Priority": "2", **tier, **brief},
+            OURS: {"Priority": "2"},  # verification starts soon, and displaces nobody
+        },
+        "associations": [
+            {"account": account, "user": user, "parent": parent, "fields": unset | fields}
+            for account, user, parent, fields in rows
+        ],
+    }
+
+
+def _settings(goal: Fields, now: Fields) -> list[str]:
+    """What to set; sacctmgr clears a number with -1, and a TRES only by name."""
+    found = []
+    for key, value in goal.items():
+        old, new = (set(filter(None, text.split(","))) for text in (now.get(key, ""), value))
+        if old == new:
+            continue
+        if "TRES" in key:
+            gone = {each.split("=")[0] for each in old} - {each.split("=")[0] for each in new}
+            value = ",".join(sorted(new | {f"{name}=-1" for name in gone}))
+        found.append(f"{key}={value or -1}")
+    return found
+
+
+def commands(goal: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[Command]:
+    """`now` has qos and organizations by name, defaults by user, and associations by (account, user)."""
+    cluster = f"Cluster={goal['cluster']}"
+    for name, fields in goal["qos"].items():
+        if name not in now["qos"]:
+            yield ["add", "qos", name, *_settings(fields, {})]
+        elif changes := _settings(fields, now["qos"][name]):
+            yield ["modify", "qos", "where", f"Name={name}", "set", *changes]
+    defaults: dict[str, str] = {}
+    for row in goal["associations"]:
+        account, user = row["account"], row["user"]
+        existing = now["associations"].get((account, user.lower()))
+        changes = _settings(row["fields"], existing or {})
+        who = ["user", f"Name={user}", f"Account={account}"] if user else ["account", f"Name={account}"]
+        if existing is None:
+            place = [] if user else [f"Parent={row['parent']}", f"Organization={OURS}"]
+            yield ["add", *who, cluster, *place, *changes]
+        elif changes:
+            yield ["modify", who[0], "where", *who[1:], cluster, "set", *changes]
+        if user and user not in defaults:
+            defaults[user] = account
+            if now["defaults"].get(user.lower(), account) != account:
+                yield ["modify", "user", "where", f"Name={user}", cluster, "set", f"DefaultAccount={account}"]
+    kept = {(row["account"], row["user"].lower()) for row in goal["associations"]}
+    for (account, user), fields in now["associations"].items():
+        ours = now["organizations"].get(account) == OURS
+        if user and ours and (account, user) not in kept and fields["MaxSubmitJobs"] != "0":
+            yield ["modify", "user", "where", f"Name={user}", f"Account={account}", cluster, "set", "MaxSubmitJobs=0"]

@@ -1,0 +1,83 @@
+"""What the cluster offers and who may use how much: /etc/gpuyard/policy.json, as the machines read it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+INTERACTIVE, NORMAL, SCAVENGER = TIERS = ("interactive", "normal", "scavenger")
+ALL_GPUS = "gpus"  # the limit on devices of any type
+Limits = Mapping[str, int]  # by GPU type, or ALL_GPUS
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A type of device. Memory, CPUs and RAM are the least that any one of them has or can claim."""
+
+    name: str
+    memory_mib: int
+    cost: int
+    whole: bool
+    cpus: int
+    ram_mib: int
+
+
+@dataclass(frozen=True)
+class Node:
+    devices: Mapping[str, int]
+    cpus: int
+    ram_mib: int
+    features: tuple[str, ...] = ()
+    owner: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    kinds: tuple[Kind, ...]  # cheapest first
+    nodes: Mapping[str, Node]
+    default_memory_mib: int
+    group_limits: Mapping[str, Limits] = field(default_factory=dict)
+    user_limits: Mapping[str, Limits] = field(default_factory=dict)
+    grace: int = 60  # this and the rest in seconds
+    reserve_after: int = 7200
+    idle_warn: int | None = None
+    idle_end: int | None = None
+    shares: Sequence[str] = ()  # shard and mps, where some node has them
+    # For each node that re-slices itself, the most devices of each type that it can have.
+    automatic: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+
+    def at_most(self) -> "Catalog":
+        """What a job may wait for."""
+        nodes = {name: replace(self.nodes[name], devices=most) for name, most in self.automatic.items()}
+        return replace(self, nodes={**self.nodes, **nodes})
+
+    def kind(self, name: str) -> Kind | None:
+        return next((kind for kind in self.kinds if kind.name == name), None)
+
+    def count(self, kind: str) -> int:
+        return sum(node.devices.get(kind, 0) for node in self.nodes.values())
+
+    def tracked(self) -> list[str]:
+        """Accounting's names for what there is, or may be."""
+        typed = (f"gres/gpu:{kind.name}" for kind in self.kinds)
+        return sorted({"gres/gpu", *typed, *(f"gres/{name}" for name in self.shares)})
+
+    def offer(self) -> str:
+        counts = (f"{count} x" if (count := self.count(kind.name)) else "on demand" for kind in self.kinds)
+        listed = (f"{n} {kind.name} ({gigabytes(kind.memory_mib)})" for n, kind in zip(counts, self.kinds, strict=True))
+        return f"The cluster has: {', '.join(listed) or 'no GPU'}."
+
+
+def parse_catalog(data: Mapping[str, Any]) -> Catalog:
+    kinds = tuple(Kind(**each) for each in data["kinds"])
+    nodes = {name: Node(**each | {"features": tuple(each["features"])}) for name, each in data["nodes"].items()}
+    return Catalog(**{**data, "kinds": kinds, "nodes": nodes})
+
+
+def gigabytes(mib: int) -> str:
+    """Rounded down, so that asking for the figure shown gets that device."""
+    return f"{mib * 10 // 1024 / 10:g}G"
+
+
+def scavenger_account(group: str) -> str:
+    """Scavenging is charged apart, so that it uses up neither quota nor fair share."""
+    return f"{group}-{SCAVENGER}"

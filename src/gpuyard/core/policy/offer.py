@@ -1,0 +1,134 @@
+"""The catalog, and the scheduler's settings, from the site."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from .. import conf
+from ..cluster import Cluster
+from ..devices import GPU, devices, shared
+from ..errors import Refusal, did_you_mean
+from ..record import Record
+from ..values import mebibytes, seconds, whole_number
+from .catalog import Catalog, Kind, Node
+from .people import limits, people
+from .steer import RESERVING
+
+
+def _counts(record: Record) -> Counter[str]:
+    return Counter(device.type for device in devices(record) if device.gres == GPU)
+
+
+def _kinds(cluster: Cluster, nodes: Mapping[str, Node], threads: Mapping[str, int]) -> list[Kind]:
+    """A GPU's share is its node divided by the node's GPUs; a slice's is its part of the GPU's memory."""
+    found: dict[str, tuple[tuple[int, ...], Kind]] = {}
+    for record in (record for host in cluster.compute for record in cluster.possible(host)):
+        node, per_core = nodes[record.name], threads[record.name]
+        offered = [device for device in devices(record) if device.gres == GPU]
+        cards = len({device.index for device in offered})
+        for device in offered:
+            gpu, share = record.gpus[device.index], Fraction(1, cards)
+            if device.profile and gpu.geometry and device.profile in gpu.geometry.by_name:
+                share *= Fraction(gpu.geometry.by_name[device.profile].size, gpu.geometry.memory_slices)
+            elif device.profile:
+                share /= len(gpu.instances or ())
+            memory = device.memory_mib or 0
+            cpus = max(1, int(node.cpus // per_core * share)) * per_core
+            kind = Kind(device.type, memory, 0, device.profile is None, cpus, max(1, int(node.ram_mib * share)))
+            age = tuple(int(each) for each in (gpu.compute_capability or "0").split(".") if each.isdigit())
+            _, other = found.get(kind.name, (age, kind))
+            least = {key: min(getattr(kind, key), getattr(other, key)) for key in ("memory_mib", "cpus", "ram_mib")}
+            found[kind.name] = (age, replace(kind, **least))
+    costs = cluster.settings["policy_gpu_costs"]
+    for name in costs:
+        if name not in found:
+            raise Refusal(f"policy_gpu_costs names {name}, which is no GPU type here.{did_you_mean(name, found)}")
+    priced = [
+        (whole_number(costs.get(name, math.ceil(kind.memory_mib / 1024)), f"policy_gpu_costs.{name}"), age, kind)
+        for name, (age, kind) in sorted(found.items())
+    ]
+    return [replace(kind, cost=cost) for cost, _, kind in sorted(priced, key=lambda each: each[:2])]
+
+
+def make_catalog(cluster: Cluster, node_lines: Mapping[str, conf.Settings]) -> Catalog:
+    site, nodes, threads = cluster.settings, {}, {}
+    for host in cluster.compute:
+        line = node_lines[host.name]
+        threads[host.node] = int(line["ThreadsPerCore"])
+        nodes[host.node] = Node(
+            dict(_counts(cluster.planned(host))),
+            int(line["CPUs"])
+            - whole_number(conf.get(line, "CoreSpecCount") or 0, "CoreSpecCount") * threads[host.node],
+            int(line["RealMemory"]) - whole_number(conf.get(line, "MemSpecLimit") or 0, "MemSpecLimit"),
+            tuple(conf.words(conf.get(line, "Features"))),
+            host.settings["access_owner"],
+        )
+    kinds = _kinds(cluster, nodes, threads)
+    warn, end = (
+        None if site[name] in (None, "never") else seconds(site[name], name)
+        for name in ("policy_idle_warn_after", "policy_idle_end_after")
+    )
+    if end is not None and (warn is None or end <= warn):
+        raise Refusal("policy_idle_end_after must be longer than policy_idle_warn_after: the owner is warned first.")
+    names = [kind.name for kind in kinds]
+    groups, users = people(site)
+    return Catalog(
+        tuple(kinds),
+        nodes,
+        mebibytes(site["policy_default_gpu_memory"], "policy_default_gpu_memory"),
+        {name: limits(each.limits, names, f"The limits of group {name}") for name, each in groups.items()},
+        {name: limits(each.limits, names, f"The limits of {name}") for name, each in users.items()},
+        seconds(site["policy_grace"], "policy_grace"),
+        seconds(site["policy_reserve_after"], "policy_reserve_after"),
+        warn,
+        end,
+        sorted({name for host in cluster.compute for name in shared(cluster.planned(host))}),
+        {
+            host.node: dict(reduce(or_, map(_counts, cluster.possible(host))))
+            for host in cluster.compute
+            if host.automatic
+        },
+    )
+
+
+def scheduler_settings(catalog: Catalog) -> dict[str, Any]:
+    """The tier decides first, then fair share, then age."""
+    return {
+        "AccountingStorageEnforce": "associations,limits,qos",
+        "AccountingStorageTRES": catalog.tracked(),
+        "JobFileAppend": 1,  # a requeued job keeps its earlier output
+        "JobSubmitPlugins": "lua",
+        "KillWait": catalog.grace,  # from SIGTERM, the warning, to SIGKILL
+        "PreemptMode": "REQUEUE",
+        "PreemptParameters": "send_user_signal,youngest_first",
+        "PreemptType": "preempt/qos",
+        "PriorityCalcPeriod": 1,
+        "PriorityDecayHalfLife": "7-0",
+        "PriorityType": "priority/multifactor",
+        "PriorityWeightAge": 10_000,
+        "PriorityWeightFairshare": 400_000,
+        "PriorityWeightQOS": 1_000_000,
+        "SchedulerParameters": [
+            "bf_continue",
+            "bf_interval=10",
+            "bf_window=10080",
+            "bf_resolution=600",
+            f"bf_min_prio_reserve={RESERVING}",
+        ],
+    }
+
+
+def billing_weights(cluster: Cluster, catalog: Catalog) -> str:
+    """A shard, or a percent under MPS, costs its part of the dearest GPU that is shared."""
+    weights: dict[str, float] = {f"GRES/gpu:{kind.name}": kind.cost for kind in catalog.kinds}
+    for host in cluster.compute:
+        offered = catalog.nodes[host.node].devices
+        for name, count in shared(cluster.planned(host)).items():
+            cost = sum(weights[f"GRES/gpu:{kind}"] * cards for kind, cards in offered.items()) / count
+            weights[f"GRES/{name}"] = max(weights.get(f"GRES/{name}", 0), cost)
+    return ",".join(f"{name}={weight:g}" for name, weight in ({"CPU": 0.25} | weights).items())

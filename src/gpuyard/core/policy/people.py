@@ -1,0 +1,73 @@
+"""Groups, people, shares and limits, as the site lists them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..accounts import parse_accounts
+from ..errors import Refusal, did_you_mean
+from ..values import mapping, sequence, whole_number
+from .catalog import ALL_GPUS, SCAVENGER
+
+EVERYONE = "lab"  # the group of people who are in no other
+SHARED_LIMITS = {"shards": "shard", "mps": "mps"}
+
+
+@dataclass(frozen=True)
+class Share:
+    share: int = 1
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    groups: tuple[str, ...] = ()  # of a person; the first is their default
+
+
+def _entry(value: object, keys: Sequence[str], what: str) -> tuple[Mapping[str, Any], int, Mapping[str, Any]]:
+    entry = mapping(value or {}, what)
+    for key in entry:
+        if key not in keys:
+            raise Refusal(f"{what}: {key} is not one of {', '.join(keys)}.{did_you_mean(str(key), keys)}")
+    return (
+        entry,
+        whole_number(entry.get("share", 1), f"{what}.share"),
+        mapping(entry.get("limits") or {}, f"{what}.limits"),
+    )
+
+
+def people(site: Mapping[str, Any]) -> tuple[dict[str, Share], dict[str, Share]]:
+    """The groups and the people who may submit jobs."""
+    accounts = parse_accounts(site["users_accounts"], site["users_manage"])
+    member_of: dict[str, list[str]] = {account.name: [] for account in accounts}
+
+    def known(name: object, what: str) -> str:
+        if name not in member_of:
+            raise Refusal(f"{what} names {name}, who is not in users_accounts.{did_you_mean(str(name), member_of)}")
+        return str(name)
+
+    groups = {EVERYONE: Share()}
+    for name, value in site["policy_groups"].items():
+        what = f"policy_groups.{name}"
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", str(name)) or name in ("root", "gpuyard", SCAVENGER):
+            raise Refusal(
+                f"{what}: name it with lower-case letters, digits and '_', and not root, gpuyard or {SCAVENGER}."
+            )
+        entry, share, own = _entry(value, ("users", "share", "limits"), what)
+        groups[name] = Share(share, own)
+        for user in sequence(entry.get("users") or [], f"{what}.users"):
+            member_of[known(user, what)].append(name)
+    special = {known(name, "policy_users"): value for name, value in site["policy_users"].items()}
+    users = {}
+    for account in accounts:
+        _, share, own = _entry(special.get(account.name), ("share", "limits"), f"policy_users.{account.name}")
+        if account.present:
+            joined = tuple(dict.fromkeys(member_of[account.name])) or (EVERYONE,)
+            users[account.name] = Share(share, {**site["policy_user_limits"], **own}, joined)
+    return groups, users
+
+
+def limits(given: Mapping[str, Any], kinds: Sequence[str], what: str) -> dict[str, int]:
+    """Null lifts a limit."""
+    names = [ALL_GPUS, *SHARED_LIMITS, *kinds]
+    for name in given:
+        if name not in names:
+            raise Refusal(f"{what} name {name}.{did_you_mean(str(name), names)} They can name: {', '.join(names)}.")
+    return {name: whole_number(count, f"{what}: {name}") for name, count in given.items() if count is not None}

@@ -1,0 +1,73 @@
+"""Checks that a name means one uid, and a uid one name, on every machine. Nothing is ever renumbered."""
+
+from collections.abc import Iterator
+
+from ..accounts import VERIFIER, Account, parse_accounts
+from ..cluster import Cluster
+from .finding import Finding, by_value, note
+
+
+def _managed(cluster: Cluster) -> list[Account]:
+    site = cluster.settings
+    services = [
+        Account("slurm", site["slurm_uid"], site["slurm_uid"]),
+        Account(VERIFIER, site["slurm_verify_uid"], site["slurm_verify_uid"]),
+    ]
+    return services + [each for each in parse_accounts(site["users_accounts"], site["users_manage"]) if each.present]
+
+
+def ids(cluster: Cluster) -> Iterator[Finding]:
+    managed = _managed(cluster)
+    for account in managed:
+        yield from _against_site(cluster, account)
+    yield from _between_machines(cluster, {account.name for account in managed})
+
+
+def _against_site(cluster: Cluster, account: Account) -> Iterator[Finding]:
+    name = account.name
+    found = {host.name: tuple(facts["users"][name]) for host, facts in cluster.seen() if name in facts["users"]}
+    if account.uid is None:  # the directory's to say
+        if missing := [host.name for host, _ in cluster.seen() if host.name not in found]:
+            yield Finding(f"{', '.join(missing)}: the directory has no user {name}. Add it there, or join the host.")
+        if len(set(found.values())) > 1:
+            yield Finding(f"{name} has different (uid, gid): {by_value(dict(found))}. Remove the local account.")
+        return
+    for host, facts in cluster.seen():
+        if host.name in found:
+            if found[host.name] != (account.uid, account.gid):
+                yield Finding(
+                    f"{host.name}: {name} has uid {found[host.name][0]} and gid {found[host.name][1]}, and the site "
+                    f"says {account.uid} and {account.gid}. Change the site, or the machine with usermod and groupmod."
+                )
+            continue
+        for other, (uid, _) in facts["users"].items():
+            if uid == account.uid:
+                yield Finding(f"{host.name}: uid {uid}, meant for {name}, belongs to {other}. Give {name} another.")
+        own_group = account.gid == account.uid
+        for group, gid in facts["groups"].items():
+            if own_group and (group == name) != (gid == account.gid):
+                yield Finding(
+                    f"{host.name}: the group {group} has gid {gid}, and {name} needs a group {name} with gid "
+                    f"{account.gid}. Give {name} other ids, or change the group with groupmod."
+                )
+
+
+def _between_machines(cluster: Cluster, managed: set[str]) -> Iterator[Finding]:
+    uids: dict[str, dict[str, object]] = {}
+    names: dict[int, dict[str, object]] = {}
+    for host, facts in cluster.seen():
+        for name, (uid, _) in facts["users"].items():
+            if name not in managed and 1000 <= uid < 60000:
+                uids.setdefault(name, {})[host.name] = uid
+                names.setdefault(uid, {})[host.name] = name
+    for name, values in uids.items():
+        if len(set(values.values())) > 1:
+            yield note(
+                f"{name} has different uids ({by_value(values)}), so their jobs will fail. Align them with usermod."
+            )
+    for uid, values in names.items():
+        if len(set(values.values())) > 1:
+            yield note(
+                f"uid {uid} is different people ({by_value(values)}): a job of one runs as the other. "
+                "Give each their own with usermod."
+            )

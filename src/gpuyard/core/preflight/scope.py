@@ -1,0 +1,21 @@
+"""Checks for a playbook that does only a part of site.yml."""
+
+from collections.abc import Collection, Iterator
+
+from ..cluster import Cluster
+from ..reslice import cuts
+from .finding import Finding
+
+
+def findings(cluster: Cluster, prepares: Collection[str], may_cut: bool) -> Iterator[Finding]:
+    """`prepares` names the hosts on which it installs what they lack."""
+    for host, facts in cluster.seen():
+        if host.name in prepares:
+            continue
+        if facts["slurm"]["conf"] is None:
+            yield Finding(f"{host.name}: it is listed, and has not joined the cluster yet. Run `gpuyard apply` first.")
+        elif not may_cut and cuts(host):
+            yield Finding(
+                f"{host.name}: its GPUs are not as the site describes them, and changing them would drain it. "
+                "Run `gpuyard mig apply` first."
+            )

@@ -1,0 +1,145 @@
+"""Checks of the operating system, Slurm's release, cgroups, clocks and addresses."""
+
+import ipaddress
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..cluster import Cluster, Host, is_address
+from ..releases import release
+from ..slurmconf import partitions
+from .finding import Finding, by_value, note
+
+OLDEST_SLURM = (23, 11, 4)  # older releases misname MIG slices or confine jobs to the wrong one
+# The Slurm in each system's archive, for a host whose package lists are still empty.
+_ARCHIVE_SLURM = {
+    "debian 12": "22.05.8",
+    "debian 13": "24.11.5",
+    "ubuntu 22.04": "21.08.5",
+    "ubuntu 24.04": "23.11.4",
+}
+_TARGETS = ("debian 13", "ubuntu 24.04", "ubuntu 26.04")
+
+
+def slurm_version(host: Host, facts: Mapping[str, Any]) -> str | None:
+    """The version that the host has, or will get."""
+    slurm, repository = facts["slurm"], host.settings["slurm_repository"]
+    offered = repository["release"] if repository else slurm["candidate"] or _ARCHIVE_SLURM.get(facts["os"])
+    match = re.search(r"\d+\.\d\d(\.\d+)?", str(slurm["installed"] or offered))
+    return match.group() if match else None
+
+
+def releases(cluster: Cluster) -> Iterator[Finding]:
+    for host, facts in cluster.seen():
+        if not facts["apt"] or not facts["systemd"]:
+            yield Finding(f"{host.name}: {facts['os']} lacks apt or systemd. Use one of: {', '.join(_TARGETS)}.")
+            continue
+        if facts["os"] not in _TARGETS:
+            yield note(f"{host.name}: {facts['os']} is not one of gpuyard's targets ({', '.join(_TARGETS)}).")
+        if (version := slurm_version(host, facts)) is None:
+            continue
+        numbers = tuple(map(int, version.split(".")))
+        if numbers < OLDEST_SLURM[: len(numbers)]:
+            yield Finding(
+                f"{host.name}: {facts['os']} has Slurm {version}, and releases before 23.11.4 mishandle MIG slices. "
+                "Upgrade the system, or name a repository of SchedMD's slurm-smd packages in slurm_repository."
+            )
+    yield from mixed_releases(cluster)
+
+
+def mixed_releases(cluster: Cluster) -> Iterator[Finding]:
+    versions = {host.name: slurm_version(host, facts) for host, facts in cluster.seen() if facts["apt"]}
+    found: dict[str, object] = {name: release(version) for name, version in versions.items() if version}
+    if len(set(found.values())) > 1:
+        yield Finding(
+            f"Slurm releases differ ({by_value(found)}), so jobs would fail with invalid credentials. "
+            "Run one system everywhere, or give all hosts one slurm_repository. After an upgrade that was interrupted, "
+            "or that a machine missed, run `gpuyard upgrade slurm`."
+        )
+
+
+def installation(cluster: Cluster) -> Iterator[Finding]:
+    for host, facts in cluster.seen():
+        slurm, name = facts["slurm"], cluster.settings["slurm_cluster_name"]
+        if slurm["conf"] == "foreign":
+            yield Finding(
+                f"{host.name}: /etc/slurm/slurm.conf was not written by gpuyard. Put what you need from it in "
+                "slurm_settings, then move it away."
+            )
+        if "controller" in host.groups and slurm["cluster_name"] not in (None, name):
+            yield Finding(
+                f"{host.name}: its queue and history belong to the cluster {slurm['cluster_name']}, not {name}. "
+                f"Set slurm_cluster_name: {slurm['cluster_name']}."
+            )
+        if not host.computes:
+            continue
+        if facts["cgroup"] is None:
+            yield Finding(
+                f"{host.name}: it has neither cgroup v2 nor v1 with the devices, memory, cpuset and freezer "
+                "controllers, so jobs cannot be confined. Remove cgroup options from the kernel's command line."
+            )
+        elif slurm["plugins"] and f"cgroup_v{facts['cgroup']}" not in slurm["plugins"]:
+            yield Finding(
+                f"{host.name}: it runs cgroup v{facts['cgroup']}, and its Slurm was built without that plugin, so "
+                "jobs cannot be confined. Install a Slurm build that has it."
+            )
+        # The distribution has the plugin as a package, which the role installs.
+        needs_nvml = cluster.settings["slurm_gres_autodetect"] and host.settings["slurm_repository"]
+        if needs_nvml and slurm["plugins"] and "gpu_nvml" not in slurm["plugins"]:
+            yield Finding(
+                f"{host.name}: its Slurm was built without NVML, and slurmd would exit. "
+                "Unset slurm_gres_autodetect, or install a build that has gpu_nvml.so."
+            )
+        if slurm["unused_cpus"]:
+            yield note(
+                f"{host.name}: Slurm leaves {slurm['unused_cpus']} of its CPUs unused, probably efficiency cores. "
+                "Do not set CoreSpecCount on it."
+            )
+
+
+def removals(cluster: Cluster) -> Iterator[Finding]:
+    """slurmctld ends the jobs of a node or partition that slurm.conf no longer has."""
+    busy = (cluster.controller.facts or {}).get("slurm", {}).get("busy", {})
+    for node in sorted(set(busy.get("nodes", ())) - {cluster.leaving, *(host.node for host in cluster.compute)}):
+        yield Finding(
+            f"{node}: it is no longer a compute node of that name, and its running jobs would be lost. Put it "
+            f"back in the inventory, and run `gpuyard node remove {node}`, which waits for them."
+        )
+    for name in sorted(set(busy.get("partitions", ())) - set(partitions(cluster))):
+        yield Finding(
+            f"The partition {name} would go, and its jobs with it. Keep it with State: DRAIN until it is empty."
+        )
+
+
+def clocks(cluster: Cluster) -> Iterator[Finding]:
+    """Each offset from the admin's clock is known only within bounds; a skew counts when the bounds prove it."""
+    offsets = {host.name: facts["clock_offset"] for host, facts in cluster.seen()}
+    if offsets:
+        ahead = max(offsets, key=lambda name: offsets[name][0])
+        behind = min(offsets, key=lambda name: offsets[name][1])
+        skew = offsets[ahead][0] - offsets[behind][1]
+        if skew > cluster.settings["preflight_max_clock_skew"]:
+            yield Finding(
+                f"{ahead}: its clock is {skew:.0f} s ahead of {behind}'s, and munge rejects credentials from a skewed "
+                "clock. Correct the wrong one, for example with `timedatectl set-ntp true`."
+            )
+
+
+def addresses(cluster: Cluster) -> Iterator[Finding]:
+    owners: dict[tuple[str, str], str] = {}
+    for host, facts in cluster.seen():
+        address, hostname = facts["hardware"]["address"], facts["hardware"]["hostname"]
+        if address is None or not is_address(address):
+            yield Finding(f"{host.name}: no IP address was found for Slurm to use. Set slurm_node_address.")
+        elif len(cluster.hosts) > 1 and ipaddress.ip_address(address).is_loopback:
+            yield Finding(
+                f"{host.name}: {address} is a loopback address, which other machines cannot reach. "
+                "Set slurm_node_address to its address on the lab's network."
+            )
+        for key in (("address", address), ("host name", hostname)):
+            if key[1] and (other := owners.setdefault(key, host.name)) != host.name:
+                yield Finding(f"{host.name}: it has the same {key[0]} as {other}, {key[1]}. Each needs its own.")
+        if not facts["hostname_resolves"]:
+            yield note(
+                f"{host.name}: its own name, {hostname}, does not resolve, which slows Slurm. Add it to /etc/hosts."
+            )

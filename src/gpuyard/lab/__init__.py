@@ -1,0 +1,1 @@
+"""The reference lab as Docker containers."""

@@ -1,0 +1,37 @@
+"""gpuyard's metrics, as a file for the node exporter to serve. It runs as root, and so listens nowhere itself."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, write_to_textfile
+from prometheus_client.core import GaugeMetricFamily
+
+from gpuyard.core.metrics import MEANINGS, Sample
+from gpuyard.node.metrics import Sampler
+from gpuyard.node.system import repeat
+
+_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Snapshot:
+    samples: Sequence[Sample]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        families = {name: GaugeMetricFamily(f"gpuyard_{name}", meaning) for name, meaning in MEANINGS.items()}
+        for name, labels, value in self.samples:
+            if value is not None:  # what is not reported is absent, never zero
+                families[name].add_sample(f"gpuyard_{name}", dict(labels), value)
+        return (family for family in families.values() if family.samples)
+
+
+def publish(samples: Sequence[Sample], path: str) -> None:
+    registry = CollectorRegistry()
+    registry.register(_Snapshot(samples))  # type: ignore[arg-type, unused-ignore]
+    write_to_textfile(path, registry)
+
+
+if __name__ == "__main__":
+    sampler = Sampler(sys.argv[2:])
+    repeat(lambda: publish(sampler.samples(), sys.argv[1]), lambda: _SECONDS)

@@ -1,0 +1,52 @@
+"""What `gpuyard doctor` needs to know of a machine. Nothing is changed."""
+
+import hashlib
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import Failure
+from . import gpus, health, hold, lock, services, slurm
+from .system import attempt, read
+
+_UNITS = {
+    "controller": ("mariadb", "slurmdbd", "slurmctld", "gpuyard-steward"),
+    "compute": ("slurmd", "gpuyard-agent", "gpuyard-health.timer"),
+}
+# Until the first backup, the time at which they were switched on counts.
+_BACKUP_TIMER, _LAST_BACKUP = Path("/etc/systemd/system/gpuyard-backup.timer"), Path("/var/lib/gpuyard/last-backup")
+
+
+def visit(groups: list[str]) -> dict[str, Any]:
+    conf = read("/etc/slurm/slurm.conf")
+    if conf is None:
+        return {"conf": None}
+    units = ["munge", *(unit for group in groups for unit in _UNITS.get(group, ()))]
+    running = services.active(units)
+    asked = attempt("timeout", "15", "sinfo", "--noheader")
+    unanswered = (asked.stderr.strip().splitlines() or ["no answer in 15 s"])[-1] if asked.returncode else None
+    found = {
+        "conf": hashlib.sha256(conf.encode(errors="replace")).hexdigest(),
+        "stopped": [unit for unit in units if unit not in running],
+        "unanswered": unanswered,
+        "complaints": [asdict(each) for each in health.examine()] if gpus.SPEC.exists() else [],
+    }
+    return found | (_controller(not unanswered) if "controller" in groups else {})
+
+
+def _controller(answers: bool) -> dict[str, Any]:
+    found: dict[str, Any] = {"lock": lock.holder()}
+    if _BACKUP_TIMER.exists():
+        found["backup_age"] = time.time() - (_LAST_BACKUP if _LAST_BACKUP.exists() else _BACKUP_TIMER).stat().st_mtime
+    with suppress(Failure):
+        if answers:
+            held = hold.held()
+            found["nodes"] = {
+                name: {"flags": sorted(each.flags), "reason": each.reason, "held": name in held}
+                for name, each in slurm.machines(slurm.catalog()).items()
+            }
+            waiting = slurm.jobs("--states=PENDING")
+            found["stuck"] = [f"{job.id} ({job.user})" for job in waiting if job.reason == "BadConstraints"][:20]
+    return found

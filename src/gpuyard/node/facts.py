@@ -1,0 +1,132 @@
+"""Everything that preflight and discovery need to know of a host, read in one visit that changes nothing."""
+
+import grp
+import platform
+import pwd
+import re
+import shutil
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.conf import HEADER
+from ..core.record import FORMAT, plain
+from ..core.topology import parse_slurmd_c
+from . import busy, cpus, docker, mounts, network, nvml, packages, processes, services, vendor
+from .driver import state as driver_state
+from .gpus import previous_spec
+from .system import PATH, read
+
+_TIME_DAEMONS = ("chrony", "ntpsec", "ntp", "openntpd", "systemd-timesyncd")  # units and packages alike
+_SLURM_CLIENTS = ("slurm-client", "slurm-smd")
+
+
+def gather(computes: bool, address: str | None, names: Sequence[str], uids: Sequence[int]) -> dict[str, Any]:
+    hostname = socket.gethostname().split(".")[0]
+    release = platform.freedesktop_os_release()
+    measured = cpus.slurmd_c() if computes else None
+    sockets = cpus.sockets()
+    if measured is None or len(sockets.masks) != parse_slurmd_c(measured).sockets:
+        sockets = cpus.Sockets()  # better no Cores= than sockets that Slurm numbers otherwise
+    pci = _pci_devices()
+    gpus = _gpus(sockets) if computes else _NO_GPUS
+    return {
+        "os": f"{release['ID']} {release.get('VERSION_ID', release.get('VERSION_CODENAME', ''))}".strip(),
+        "apt": shutil.which("apt-get", path=PATH) is not None,
+        "systemd": Path("/run/systemd/system").is_dir(),
+        "cgroup": _cgroup_version(),
+        "hostname_resolves": bool(network.resolve(hostname)),
+        "slurm": _slurm() | {"unused_cpus": max(0, sockets.cpus - parse_slurmd_c(measured).cpus) if measured else 0},
+        "time_daemons": services.active(_TIME_DAEMONS) or list(packages.installed(*_TIME_DAEMONS)),
+        "mig_manager": computes and services.enabled("nvidia-mig-manager"),
+        "mps": shutil.which("nvidia-cuda-mps-control", path=PATH) is not None,
+        "pci_gpus": [device for device, kind in pci if kind.startswith("0x03")],
+        "pci_switches": [device for device, kind in pci if kind.startswith("0x0680")],
+        "driver": driver_state(),
+        "vendor": vendor.state(),
+        "docker_users": docker.group_members(),
+        "storage": mounts.state(),
+        **_identities(names, uids),
+        **{key: value for key, value in gpus.items() if key != "gpus"},
+        "previous_spec": previous_spec(),
+        "estimated": computes and measured is None,
+        "hardware": {
+            "format": FORMAT,
+            "slurmd_c": measured or cpus.estimate(hostname),
+            "gpus": gpus["gpus"],
+            "hostname": hostname,
+            "address": address,
+            "numa_nodes": sockets.numa_nodes,
+        },
+    }
+
+
+_NO_GPUS: dict[str, Any] = {"gpus": [], "processes": [], "displays": [], "nvml_error": None}
+
+
+def _gpus(sockets: cpus.Sockets) -> dict[str, Any]:
+    try:
+        with nvml.session() as driver:
+            cards = list(enumerate(zip(driver.handles(), driver.gpus(), strict=True)))
+            return _NO_GPUS | {
+                "gpus": [
+                    plain(replace(gpu, socket=sockets.of_cpu(driver.first_cpu(each)))) for _, (each, gpu) in cards
+                ],
+                "processes": [
+                    {"gpu": n, **processes.describe(pid)} for n, (each, _) in cards for pid in driver.pids(each)
+                ],
+                "displays": [n for n, (each, _) in cards if driver.drives_display(each)],
+            }
+    except nvml.DriverError as error:
+        return _NO_GPUS | {"nvml_error": str(error)}
+
+
+def _pci_devices() -> list[tuple[str, str]]:
+    """Device id and class of everything that NVIDIA made; the kernel knows these without a driver."""
+    return [
+        ((each / "device").read_text().strip(), (each / "class").read_text().strip())
+        for each in sorted(Path("/sys/bus/pci/devices").glob("*"))
+        if read(each / "vendor") == "0x10de\n"
+    ]
+
+
+def _cgroup_version() -> int | None:
+    root = Path("/sys/fs/cgroup")
+    if (root / "cgroup.controllers").exists():
+        return 2
+    return 1 if all((root / name / "tasks").exists() for name in ("devices", "memory", "cpuset", "freezer")) else None
+
+
+def _slurm() -> dict[str, Any]:
+    version = next(iter(packages.installed(*_SLURM_CLIENTS).values()), None)
+    conf = read("/etc/slurm/slurm.conf")
+    state = re.search(r"^StateSaveLocation=(\S+)", conf or "", re.MULTILINE)
+    cluster = read(f"{state.group(1)}/clustername") if state else None
+    return {
+        "installed": version,
+        "candidate": None if version else packages.candidate(_SLURM_CLIENTS[0]),
+        "plugins": sorted(
+            {each.stem for kind in ("cgroup", "gpu") for each in Path("/usr/lib").glob(f"*/slurm*/{kind}_*.so")}
+        ),
+        "conf": None if conf is None else "ours" if conf.startswith(HEADER) else "foreign",
+        "busy": busy.summary() if conf and services.active(["slurmctld"]) else {},
+        "cluster_name": cluster.split("|")[0].strip() if cluster else None,
+    }
+
+
+def _identities(names: Sequence[str], uids: Sequence[int]) -> dict[str, Any]:
+    """Local accounts, and those that the site names: a directory often refuses to list its own."""
+    users, groups = pwd.getpwall(), grp.getgrall()
+    for name in names:
+        with suppress(KeyError):
+            users.append(pwd.getpwnam(name))
+    for uid in uids:
+        with suppress(KeyError):
+            users.append(pwd.getpwuid(uid))
+    return {
+        "users": {each.pw_name: [each.pw_uid, each.pw_gid] for each in users},
+        "groups": {each.gr_name: each.gr_gid for each in groups},
+    }

@@ -1,0 +1,115 @@
+"""A compute node's check: it drains the node while something is wrong, and resumes only that drain."""
+
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..core import health
+from ..core.health import Complaint
+from ..core.spec import Spec
+from . import gpus, hold, nvml
+from .system import read
+
+SETTINGS = Path("/etc/gpuyard/health.json")
+_SHARES = Path("/etc/gpuyard/mounts.json")  # the storage role's
+_PATIENCE = 30  # seconds
+
+
+def _answer(look: Callable[[], Iterator[Complaint]], silent: Complaint) -> list[Complaint]:
+    """A dead GPU or NFS server makes a call hang, and only another thread can then report it."""
+    found: list[list[Complaint] | Exception] = []
+
+    def work() -> None:
+        try:
+            found.append(list(look()))
+        except Exception as error:
+            found.append(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(_PATIENCE)
+    outcome = found[0] if found else [silent]
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _card(driver: nvml.Driver, bus_id: str) -> health.Card:
+    api = driver.api
+    try:
+        handle = api.nvmlDeviceGetHandleByPciBusId(bus_id)
+        gpu = driver.gpu(handle)
+        kinds = (api.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, api.NVML_VOLATILE_ECC)
+        errors = driver.optional(api.nvmlDeviceGetTotalEccErrors, handle, *kinds)
+    except api.NVMLError as error:
+        return health.Card(error=str(error))
+    ready = [each.profile for each in gpu.instances or () if each.ci is not None]
+    slices = None if gpu.instances is None else {profile: ready.count(profile) for profile in ready}
+    return health.Card(slices=slices, ecc_errors=errors)
+
+
+def _gpus() -> Iterator[Complaint]:
+    with gpus.locked():  # a client of the driver would block a change of MIG mode
+        spec: Spec = gpus.saved_spec()
+        if not spec["gpus"]:
+            return
+        try:
+            with nvml.session() as driver:
+                cards = [(each, _card(driver, each["bus_id"])) for each in spec["gpus"]]
+            found = [each for n, (wanted, card) in enumerate(cards) for each in health.card(n, wanted, card)]
+            yield from found or ([health.RENUMBERED] if gpus.plan(spec).disruptive else [])
+        except nvml.DriverError as error:
+            yield health.driver(str(error))
+
+
+def _mounted() -> set[str]:
+    rows = (line.split() for line in (read("/proc/self/mounts") or "").splitlines())
+    return {re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[1]) for row in rows if row[2] != "autofs"}
+
+
+def _mount(path: str) -> Iterator[Complaint]:
+    try:
+        os.statvfs(path)  # which also wakes an automounter
+    except PermissionError:
+        pass  # a squashed root's answer, so the server is there
+    except OSError as error:
+        yield health.mount(path, str(error.strerror))
+        return
+    if os.path.realpath(path) not in _mounted():
+        yield health.mount(path, "nothing is mounted there")
+
+
+def _disks(settings: Mapping[str, Any], drained: bool) -> Iterator[Complaint]:
+    by_device = {path.stat().st_dev: path for path in map(Path, reversed(settings["disks"])) if path.exists()}
+    for path in by_device.values():
+        usage = os.statvfs(path)
+        found = health.Disk(
+            usage.f_blocks * usage.f_frsize, usage.f_bavail * usage.f_frsize, usage.f_files, usage.f_favail
+        )
+        yield from health.disk(str(path), found, settings["min_free_gb"], drained)
+
+
+def examine(drained: bool = False) -> list[Complaint]:
+    settings = json.loads(read(SETTINGS) or "null") or {"disks": [], "mounts": []}
+    silent = f"no answer in {_PATIENCE} s"
+    found = _answer(_gpus, health.driver(silent))
+    for path in dict.fromkeys([*json.loads(read(_SHARES) or "[]"), *settings["mounts"]]):
+        found += _answer(partial(_mount, path), health.mount(path, silent))
+    return found + _answer(partial(_disks, settings, drained), health.Complaint("a disk hangs", "See `dmesg`."))
+
+
+def act() -> list[Complaint]:
+    """Drain or resume. Returns what is wrong."""
+    node = gpus.saved_spec()["name"]
+    before = hold.state(node)
+    complaints = examine(drained=bool(before and before.reason.startswith(health.SIGNATURE)))
+    if complaints and json.loads(read(SETTINGS) or "{}").get("drain"):
+        hold.drain(node, health.reason(complaints), health.SIGNATURE)
+    elif before and before.drained:
+        hold.resume(node, health.SIGNATURE)
+    return complaints

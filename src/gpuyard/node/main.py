@@ -1,0 +1,72 @@
+"""`gpuyard-node`: what systemd, PAM, sudo and verification jobs run on a machine."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from ..core.errors import Failure, Refusal
+
+
+def _restore() -> None:
+    from . import gpus, nvml
+    from .system import wait_until
+
+    spec = gpus.saved_spec()
+
+    def driver_answers() -> bool:
+        try:
+            return bool(nvml.read_gpus())
+        except nvml.DriverError:
+            return False
+
+    if spec["gpus"]:
+        wait_until(driver_answers, 60, pause=2)  # at boot the module may still be loading
+    gpus.apply(spec, booting=True)
+
+
+def _health() -> None:
+    from . import gpus, health, hold, verify
+
+    for each in health.act():
+        print(f"{each.cause}. {each.cure}", file=sys.stderr, flush=True)
+    node = gpus.saved_spec()["name"]
+    due = hold.PROOF_DUE.exists() and (now := hold.state(node)) and not now.drained
+    if due and (failures := verify.admit(node, 30).failures):
+        raise Failure("\n".join(failures))
+
+
+def _adopt() -> None:
+    from . import access, jobgroups
+
+    jobgroups.adopt(access.not_adopted())
+
+
+# name: (module, function, summary). Modules are imported only when they are used.
+_COMMANDS = {
+    "restore": ("main", "_restore", "restore MIG slices, device files and gres.conf"),
+    "check-pyxis": ("pyxis", "guard", "switch pyxis off if Slurm can no longer load it"),
+    "probe": ("probe", "report", "say which of these files this job can open"),
+    "steward": ("steward", "serve", "move waiting jobs to the type of GPU that has room"),
+    "agent": ("agent", "serve", "report GPU use outside Slurm, and idle jobs"),
+    "health": ("main", "_health", "drain this node if something is wrong with it, or lift that drain"),
+    "refit": ("reslice", "refit_queue", "point queued jobs at types of GPU that still exist"),
+    "adopt": ("main", "_adopt", "move an ssh session into its user's job"),
+    "reclaim": ("owner", "reclaim", "reserve this machine for its owner"),
+    "lend": ("owner", "lend", "end that reservation"),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="gpuyard-node", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (_, _, summary) in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    commands.choices["probe"].add_argument("files", nargs="*")
+    arguments = vars(parser.parse_args())
+    module, function, _ = _COMMANDS[arguments.pop("command")]
+    try:
+        getattr(import_module(f".{module}", __package__), function)(**arguments)
+    except Failure as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, Refusal) else 1
+    return 0

@@ -1,0 +1,56 @@
+"""`gpuyard-mig`, automatic mode's service. It runs on every machine, and each changes only itself."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+
+from ..core.advice.automatic import IDLE, Automatic
+from ..core.errors import Failure
+from . import mig_director, mig_notes, mig_worker, services
+from .system import read, run
+
+_BUSY, _WATCHING, _FOLLOWING = 1, 3, 10  # seconds between looks
+
+
+def _follow(automatic: Automatic) -> None:
+    """Take over a layout once it is proven and Slurm has it. A machine that was off catches up here."""
+    note = mig_notes.read(automatic.node)
+    if note and note.phase == IDLE and mig_notes.in_slurm(automatic, note):
+        changed = mig_notes.write_files(automatic, note.slices)
+        if mig_notes.SLURM_CONF in changed and services.active(["slurmd"]):
+            services.converge("slurmd", ["restart"], [], [])  # its jobs go on
+
+
+def _look(text: str, director: mig_director.Director) -> int:
+    settings = json.loads(text)
+    nodes, pause = [Automatic.parse(each) for each in settings["nodes"]], _FOLLOWING
+    director.let_go([each.node for each in nodes])
+    for automatic in nodes:
+        if automatic.node == mig_worker.own_name():
+            pause = min(pause, _BUSY if mig_worker.step(automatic) else _WATCHING)
+        if settings["decides"]:
+            pause = min(pause, _BUSY if director.step(automatic, settings["slowdown"]) else _WATCHING)
+        elif automatic.node != mig_worker.own_name():
+            _follow(automatic)
+    return pause
+
+
+def main() -> int:
+    """It ends when Ansible removes its settings. systemd runs it with `stand-back` after any end, even a crash."""
+    if sys.argv[1:] == ["stand-back"]:
+        mig_director.stand_back()
+        return 0
+    director, last = mig_director.Director(), None
+    while text := read(mig_notes.SETTINGS):
+        pause = _WATCHING
+        try:
+            pause, last = _look(text, director), None
+        except (Failure, OSError) as error:
+            if str(error) != last:
+                print(last := str(error), flush=True)
+        time.sleep(pause)
+    with suppress(Failure):
+        if (node := mig_worker.own_name()) and mig_notes.read(node):
+            run("scontrol", "update", f"NodeName={node}", "Comment=")
+    return 0

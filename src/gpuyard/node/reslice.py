@@ -1,0 +1,47 @@
+"""Changing the GPUs of a node that is in use."""
+
+import uuid
+from pathlib import Path
+
+from ..core.errors import Failure
+from ..core.policy.ask import suitable
+from ..core.spec import Spec
+from . import gpus, hold, slurm
+from .system import attempt, exclusive, read, write
+
+_LOCK = Path("/run/gpuyard-reslice.lock")
+# Names the newest run. One whose playbook was killed goes on waiting for jobs here, and must then do nothing.
+_TURN = Path("/run/gpuyard/reslice-turn")
+
+
+def change(spec: Spec, seconds: int) -> gpus.Plan:
+    """Make the GPUs match, first letting jobs finish if they would notice. The node then stays shut until proven."""
+    turn = uuid.uuid4().hex
+    with exclusive(_LOCK):
+        write(_TURN, turn)
+        plan = gpus.plan(spec)
+    if plan.disruptive:
+        hold.vacate(spec["name"], seconds)
+    with exclusive(_LOCK):
+        if read(_TURN) != turn:
+            raise Failure(f"{spec['name']}: a later run has taken over the change of its GPUs.")
+        if plan.disruptive:
+            attempt("systemctl", "stop", "slurmd")  # or it would register half-changed GPUs
+            if not gpus.PREVIOUS.exists() and (present := read(gpus.SPEC)):
+                write(gpus.PREVIOUS, present)
+        if plan.changed:
+            gpus.apply(spec)
+    return plan
+
+
+def refit_queue() -> None:
+    """Slurm holds a job for good once no node has its type. Point each at a type that exists, and let it try again."""
+    catalog = slurm.catalog()
+    for job in slurm.jobs("--states=PENDING"):
+        kinds = suitable(job.ask, catalog) if job.ask else []
+        tasks = job.id.split("_[")[0]  # the bare number stands for all of an array's tasks
+        if job.ask and kinds and job.kind not in [kind.name for kind in kinds]:
+            fields = (f"{name.replace('_', '')}={value}" for name, value in job.ask.fields_for(kinds[0]).items())
+            attempt("scontrol", "update", f"JobId={tasks}", *fields)
+        if job.reason == "BadConstraints" and (kinds or not job.ask):
+            attempt("scontrol", "release", tasks)

@@ -1,0 +1,1 @@
+"""What gpuyard writes for people to read: tables, drawings and pages."""

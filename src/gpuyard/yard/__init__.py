@@ -1,0 +1,1 @@
+"""`yard`, the researcher's command."""

@@ -1,0 +1,84 @@
+"""pyxis, as a step of the job on this node.
+
+pyxis unpacks its image anew for each container, which takes minutes for a large one, and its options cannot carry a
+comma or a `$`. So it gets a stub of two files, whose fstab lays an overlay of the cached image over itself."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..node.system import PATH
+from ..node.system import run as run_program
+from . import gpus
+from .container import Mount
+from .launch import Staged, plain_sources, supervise
+
+_ENABLED = Path("/etc/slurm/plugstack.conf.d/pyxis.conf")
+_OWN = "/.yard"
+# The step's variables describe one task on one node, which would mislead a framework that reads them.
+# The image may have no `env`.
+_CLEAN_SLATE = """set -f
+for word in $(export -p); do command unset -v "${word%%=*}" 2>/dev/null; done
+export PWD
+umask 022
+"""
+
+
+def enabled() -> bool:
+    return _ENABLED.exists()
+
+
+def start_script(env: Mapping[str, str], directory: str, argv: Sequence[str]) -> str:
+    """pyxis would run the entrypoint apart from the command, and let the image's variables win over the user's."""
+    # With `command`, a name that bash keeps for itself, such as UID, gives a message and not the end of the job.
+    exports = "".join(f"command export {name}={shlex.quote(value)}\n" for name, value in env.items())
+    return f"{_CLEAN_SLATE}cd {shlex.quote(directory)} || exit 125\nunset OLDPWD\n{exports}exec {shlex.join(argv)}\n"
+
+
+def _fstab(staged: Staged, mounts: Sequence[Mount], upper: Path) -> str:
+    """Entries of pass -1 are mounted before enroot's own, and the others after its hooks."""
+    container, layers = staged.container, f"lowerdir={staged.root},upperdir={upper},workdir={staged.scratch}/work"
+    lines = [
+        f"overlay / overlay {layers},userxattr 0 -1",
+        # enroot covers /tmp with memory. Docker's is the image's own, on disk.
+        f"${{ENROOT_ROOTFS}}/tmp {_OWN}/tmp none x-create=dir,bind,private 0 -1",
+        f"${{ENROOT_ROOTFS}}{_OWN}/tmp /tmp none bind",
+    ]
+    if not container.host_ipc:
+        lines.append(f"tmpfs /dev/shm tmpfs x-create=dir,nosuid,nodev,mode=1777,size={container.shm_bytes or 0}")
+    for number, mount in enumerate(plain_sources(mounts, staged.scratch)):
+        (upper / _OWN[1:] / f"to-{number}").symlink_to(mount.target)
+        mode = "ro" if mount.read_only else "rw"
+        lines.append(f"{mount.source} {_OWN}/to-{number} none x-create=auto,rbind,{mode}")
+    return "\n".join(lines) + "\n"
+
+
+def run(staged: Staged) -> int:
+    container, scratch, env = staged.container, staged.scratch, dict(staged.env)
+    mounts = [*staged.mounts, *(Mount(each, each) for each in staged.other_devices)]
+    if staged.gpu_devices:
+        mounts += [*gpus.driver_mounts(), *(Mount(each, each) for each in staged.gpu_devices)]
+        env = gpus.with_driver_paths(env)
+    upper, stub = scratch / "upper", scratch / "stub"
+    for folder in (upper / _OWN[1:], scratch / "work", stub / "etc"):
+        folder.mkdir(parents=True)
+    (upper / _OWN[1:] / "start").write_bytes(os.fsencode(start_script(env, container.directory, container.argv)))
+    (stub / "etc/fstab").write_text(_fstab(staged, mounts, upper))
+    (stub / "etc/environment").write_text(f"PATH={PATH}\n")
+    run_program("mksquashfs", str(stub), f"{stub}.sqsh", "-quiet", "-no-progress", "-processors", "1", "-mem", "64M")
+    # What Slurm has set for the step around this one would be taken for options.
+    step = {name: os.environ[name] for name in ("HOME", "SLURM_CONF", "TERM") if name in os.environ} | {
+        "PATH": PATH,
+        "ENROOT_RESTRICT_DEV": "y",
+        "NVIDIA_VISIBLE_DEVICES": "void",  # enroot's hook needs NVIDIA's toolkit, and the driver is mounted already
+    }
+    command = [
+        *("srun", f"--jobid={os.environ['SLURM_JOB_ID']}", f"--nodelist={os.environ['SLURMD_NODENAME']}"),
+        *("--overlap", "--whole", "--nodes=1", "--ntasks=1", "--cpu-bind=none", "--quiet", "--job-name=container"),
+        *(["--pty"] if container.tty else []),
+        *(f"--container-image={stub}.sqsh", "--container-workdir=/", "--container-remap-root", "--container-writable"),
+        *("--no-container-entrypoint", "--no-container-mount-home", "/bin/sh", f"{_OWN}/start"),
+    ]
+    # Slurm signals every step of a job itself.
+    return supervise(command, step, forward=False)

@@ -1,0 +1,50 @@
+"""What the `yard` role has told this host about the cluster."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import Failure
+
+FILE = Path("/etc/gpuyard/yard.json")
+POLICY = Path("/etc/gpuyard/policy.json")
+
+
+@dataclass(frozen=True)
+class Site:
+    # By node and GPU type: how many there are, and their compute capability where it is known.
+    devices: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    capabilities: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    cache_dir: str = "/var/lib/gpuyard/cache"
+    cache_bytes: int = 0
+    build_memory: str | None = None
+
+    @property
+    def gpu_types(self) -> list[str]:
+        return sorted({kind for kinds in self.devices.values() for kind in kinds})
+
+
+def parse(data: Mapping[str, Any]) -> Site:
+    nodes = data["nodes"]
+    return Site(
+        {each["node"]: each["devices"] for each in nodes},
+        {each["node"]: each["capabilities"] for each in nodes},
+        data["cache_dir"],
+        int(float(data["cache_gib"]) * 2**30),
+        data["build_memory"] or None,
+    )
+
+
+def load() -> Site:
+    try:
+        site = parse(json.loads(FILE.read_text()))
+    except (OSError, ValueError, KeyError) as error:
+        raise Failure(f"{FILE} cannot be used ({error}). Ask an admin to run `gpuyard apply` on this host.") from error
+    with suppress(OSError, ValueError):  # a job may wait for any device that a node can make
+        most = json.loads(POLICY.read_text()).get("automatic", {})
+        known = {node: dict.fromkeys(most[node], min(site.capabilities[node].values(), key=str)) for node in most}
+        site = replace(site, devices={**site.devices, **most}, capabilities={**site.capabilities, **known})
+    return site

@@ -1,0 +1,30 @@
+"""Scenarios that change or break the running lab. Each leaves it as it found it, and needs only dgx, ws1 and ws5."""
+
+import images
+import pytest
+from support import current_site
+
+
+@pytest.fixture(scope="session")
+def lab():
+    site = current_site()
+    if not site.is_lab:
+        pytest.skip("these tests break machines on purpose, so they run only in the lab")
+    return site
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue(lab):
+    yield
+    lab.cancel_all()
+
+
+@pytest.fixture(scope="session")
+def box(lab):
+    for user in ("ana", "ben"):
+        images.build_box(lab, user)
+
+
+@pytest.fixture(scope="session")
+def python(lab, box):
+    images.build_python(lab, "ana")

@@ -1,0 +1,153 @@
+"""A site and its machines, as the tests under cluster/ and lab/ use them."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import testinfra
+import yaml
+
+from gpuyard.cli.playbook import find_inventory
+from gpuyard.lab.site import KEY, KNOWN_HOSTS
+from gpuyard.lab.site import SITE as LAB_SITE
+
+BIN = Path(sys.executable).parent
+
+
+def gpuyard(*arguments, status=0, **options):
+    """Run the admin's command; `status` is the exit status that it must have, or None for any."""
+    done = subprocess.run(
+        [BIN / "gpuyard", *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
+    )
+    assert status in (None, done.returncode), f"exit {done.returncode}\n{done.stdout[-5000:]}\n{done.stderr[-5000:]}"
+    return done
+
+
+def changed_hosts(output):
+    """The hosts that a run's PLAY RECAP counts as changed."""
+    recap = re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", output, re.MULTILINE)
+    assert recap, output
+    return {host for host, count in recap if count != "0"}
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still {value!r} after {seconds} s"
+        time.sleep(0.5)
+    return value
+
+
+class Site:
+    """The lab's site, or the one that GPUYARD_SITE names."""
+
+    def __init__(self):
+        self.folder = Path(os.environ.get("GPUYARD_SITE") or LAB_SITE)
+        self.is_lab = self.folder.resolve() == LAB_SITE.resolve()
+        self.inventory = find_inventory(self.folder)
+        listing = subprocess.run(
+            [BIN / "ansible-inventory", "-i", self.inventory, "--list"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        )
+        groups = json.loads(listing.stdout)
+        self.controller = groups["controller"]["hosts"][0]
+        self.compute = groups["compute"]["hosts"]
+        self.hosts = sorted({self.controller, *self.compute, *groups.get("login", {}).get("hosts", [])})
+
+    @property
+    def variables(self):
+        return yaml.safe_load((self.folder / "group_vars/all.yml").read_text())
+
+    def host(self, name):
+        """testinfra's view of a machine, as root over ssh."""
+        return testinfra.get_host(f"ansible://{name}", ansible_inventory=str(self.inventory), sudo=True)
+
+    def run(self, command, host=None, user=None, status=0):
+        """Run shell text or a list of words, by default as root on the controller. A user gets a login."""
+        text = command if isinstance(command, str) else shlex.join(map(str, command))
+        if user:
+            text = shlex.join(["su", "--login", "--shell=/bin/bash", user, "--command", text])
+        done = self.host(host or self.controller).run(text)
+        assert status in (None, done.rc), f"{text}: exit {done.rc}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    def out(self, command, host=None, user=None):
+        return self.run(command, host, user).stdout.strip()
+
+    def gpuyard(self, *arguments, status=0, **variables):
+        """`gpuyard ARGUMENTS` on this site, with these variables overridden."""
+        extra = ["-e", json.dumps(variables)] if variables else []
+        return gpuyard(*arguments, "--site", self.folder, *extra, status=status)
+
+    @contextmanager
+    def host_vars(self, host, **variables):
+        """Give one host these variables for a while."""
+        file = self.folder / "host_vars" / f"{host}.json"
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(variables))
+        try:
+            yield
+        finally:
+            file.unlink()
+
+    def sbatch(self, user, script, *options):
+        return self.out(["sbatch", "--parsable", *options, "--wrap", script], user=user)
+
+    def job(self, job, field="State"):
+        """One field of a job, as squeue names it."""
+        return self.out(["squeue", "--noheader", "--states=all", f"--jobs={job}", f"--Format={field}:"])
+
+    def wait_for(self, job, state, seconds=60):
+        eventually(lambda: self.job(job) == state, seconds)
+
+    def device_of(self, job):
+        """The type of GPU on which a job starts."""
+        self.wait_for(job, "RUNNING")
+        return re.search(r"gres/gpu:([^=]+)=", self.job(job, "tres-alloc")).group(1)
+
+    def ssh(self, user, host, words):
+        """A new login to a lab machine."""
+        address = yaml.safe_load(self.inventory.read_text())["compute"]["hosts"][host]["ansible_host"]
+        options = ["-i", KEY, "-o", f"UserKnownHostsFile={KNOWN_HOSTS}", "-o", "BatchMode=yes"]
+        command = ["ssh", *options, f"{user}@{address}", shlex.join(words)]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def cancel_all(self):
+        self.run("squeue --all --noheader --format=%A | xargs -r scancel")
+        eventually(lambda: not self.out("squeue --all --noheader"), 90)
+
+
+@cache
+def current_site():
+    return Site()
+
+
+# Prints the GPUs that the calling process may open.
+OPENABLE = """
+import errno, glob, os
+for path in sorted(glob.glob("/dev/nvidia[0-9]*")):
+    try:
+        os.open(path, os.O_RDONLY)
+    except OSError as error:
+        if error.errno in (errno.EPERM, errno.EACCES):
+            continue
+    print(path)
+"""
+
+
+def docker(*arguments):
+    """The lab's power switch: docker("stop", "ws5")."""
+    *verb, name = arguments
+    subprocess.run(["docker", *verb, f"gpuyard-lab-{name}"], check=True, capture_output=True)

@@ -1,0 +1,53 @@
+"""Reconciling Slurm's accounts by difference."""
+
+from records import offline
+
+from gpuyard.core import plan
+from gpuyard.core.policy.accounting import commands
+
+PEOPLE = [{"name": "ana", "uid": 2001}, {"name": "ben", "uid": 2002}]
+
+
+def goal(people=PEOPLE, **variables):
+    return plan.policy(offline(users_accounts=people, **variables))["accounting"]
+
+
+def steps(before, after):
+    rows = before["associations"]
+    now = {
+        "qos": before["qos"],
+        "organizations": {row["account"]: "gpuyard" for row in rows},
+        "defaults": {row["user"]: row["account"] for row in reversed(rows)},
+        "associations": {(row["account"], row["user"]): row["fields"] for row in rows} | {("theirs", "eve"): {}},
+    }
+    return [" ".join(command) for command in commands(after, now)]
+
+
+def test_nothing_is_done_twice():
+    assert steps(goal(), goal()) == []
+
+
+def test_a_changed_limit_is_one_command_that_also_clears_the_old_one():
+    before, after = (goal(policy_users={"ana": {"limits": each}}) for each in ({"a100": 2}, {"gpus": 3}))
+    assert steps(before, after) == [
+        "modify user where Name=ana Account=lab Cluster=lab set GrpTRES=gres/gpu:a100=-1,gres/gpu=3"
+    ]
+
+
+def test_someone_who_leaves_is_closed_and_never_deleted():
+    assert steps(goal(), goal(PEOPLE[:1])) == [
+        f"modify user where Name=ben Account={account} Cluster=lab set MaxSubmitJobs=0"
+        for account in ("lab", "lab-scavenger")
+    ]
+
+
+def test_someone_who_moves_gets_a_new_default_before_the_old_account_closes():
+    found = steps(goal(), goal(policy_groups={"vision": {"users": ["ana"]}}))
+    order = (
+        "add account Name=vision ",
+        "add user Name=ana Account=vision ",
+        "DefaultAccount=vision",
+        "MaxSubmitJobs=0",
+    )
+    positions = [next(n for n, step in enumerate(found) if text in step) for text in order]
+    assert positions == sorted(positions)

@@ -1,0 +1,329 @@
+"""Automatic mode: its decisions, its bounds, and the files that must come out as Ansible would render them."""
+
+import json
+import runpy
+import time
+from dataclasses import replace
+from math import inf
+
+import pytest
+from records import A100, dgx, facts, host, offline
+
+from gpuyard.core import plan, slurmconf
+from gpuyard.core.advice.automatic import ASKED, IDLE, Automatic, Note, parse_note
+from gpuyard.core.advice.bounds import Bounds, recut
+from gpuyard.core.advice.decide import Moment, decide
+from gpuyard.core.advice.fleet import Fleet, cards_like
+from gpuyard.core.advice.forecast import Open
+from gpuyard.core.advice.replay import Job
+from gpuyard.core.errors import Failure, Refusal
+from gpuyard.core.policy import submit
+from gpuyard.core.policy.ask import from_mark
+from gpuyard.core.policy.catalog import parse_catalog
+from gpuyard.core.record import parse_record, plain
+from gpuyard.node import (
+    demand,
+    gpus,
+    hold,
+    lock,
+    mig_auto,
+    mig_director,
+    mig_notes,
+    mig_worker,
+    reslice,
+    services,
+    slurm,
+    verify,
+)
+from gpuyard.paths import PROJECT
+
+automatic = runpy.run_path(str(PROJECT / "benchmarks/mig_layouts.py"))["automatic"]
+SMALL, LARGE, HOUR = 4096, 40960, 3600
+FLEET = Fleet(tuple(cards_like(A100, 4)), min_whole=1)
+BOUNDS = Bounds((0, 1, 2, 3), min_whole=1, cool_down=0, history=12 * HOUR, every=900)
+SLICED = ((), *[(("1g.5gb", 7),)] * 3)
+BURST = [Open(Job(0, 600, SMALL))] * 100
+SITE = {
+    "mig_auto_gpus": ["4-6"],
+    "mig_auto_min_whole": 5,
+    "mig_auto_profiles": ["1G.5gb", "3g.20gb"],
+    "nvidia_mig_layout": [{"devices": [7], "mig-enabled": True, "mig-devices": {"2g.10gb": 3}}],
+}
+WHOLE = {"4": {}, "5": {}, "6": {}}
+CHOSEN = {"4": {}, "5": {"1g.5gb": 7}, "6": {"3g.20gb": 1, "1g.5gb": 4}}
+
+
+def decision(unended, bounds=BOUNDS, **more):
+    return decide("node", FLEET, bounds, replace(Moment(0, 12, [], unended), **more))
+
+
+def test_a_burst_of_small_jobs_slices_all_but_the_gpus_that_must_stay_whole():
+    assert decision(BURST).layout == SLICED
+
+
+@pytest.mark.parametrize(
+    ("bounds", "more", "reason"),
+    [
+        (replace(BOUNDS, hours=(22, 23)), {}, "outside mig_auto_hours"),
+        (replace(BOUNDS, cool_down=HOUR), {"changed_at": -60}, "mig_auto_cool_down"),
+        (replace(BOUNDS, min_gain=99), {}, "the gain is too small"),
+    ],
+)
+def test_the_admins_bounds_hold_it_back(bounds, more, reason):
+    found = decision(BURST, bounds, **more)
+    assert found.layout is None
+    assert reason in found.reason
+
+
+def test_it_does_not_drain_under_a_job_that_may_run_for_days():
+    found = decision([*BURST, Open(Job(-2 * 86400, inf, LARGE), -2 * 86400, "node", "a100")])
+    assert found.layout is None
+    assert "2.0 days without new jobs" in found.reason
+
+
+def test_one_job_that_names_an_absent_slice_gets_it():
+    layout = decision([Open(Job(0, 600, 9856, kind="a100_2g.10gb"))]).layout
+    assert [bool(cut) for cut in layout].count(True) == 1
+    assert "2g.10gb" in dict(layout[-1])
+
+
+def waves(*memories):
+    """One every two hours: each would keep four whole GPUs busy for most of that time."""
+    return [Job(2 * HOUR * n, 600, memory) for n, memory in enumerate(memories) for _ in range(44)]
+
+
+def test_the_layout_follows_demand_that_changes_for_good():
+    jobs = waves(*[SMALL] * 3, *[LARGE] * 8)
+    runs, changes, _ = automatic(jobs, replace(BOUNDS, history=4 * HOUR), FLEET)
+    assert (changes[0][1], changes[-1][1], len(runs)) == (SLICED, FLEET.uncut, len(jobs))
+    assert max(run.end for run in runs if run.job.submit == 0) < 11 * 600 / 2
+    assert not [run for run in runs for at, _ in changes if run.start < at and run.end > at - BOUNDS.pause]
+
+
+def test_alternating_demand_causes_no_flapping_even_with_no_cool_down():
+    jobs = waves(*[SMALL, LARGE] * 8)
+    settled = [at for at, _ in automatic(jobs, BOUNDS, FLEET)[1]]
+    forgetful = automatic(jobs, replace(BOUNDS, history=HOUR), FLEET)[1]
+    assert len(forgetful) >= 12
+    assert len(settled) <= 3
+    assert max(settled) < BOUNDS.history
+
+
+def cluster_with(slices, **changes):
+    """As a run sees it that finds the automatic GPUs cut so."""
+    found = recut(parse_record(dgx()), {7: {"2g.10gb": 3}} | {int(index): each for index, each in slices.items()})
+    others = offline().hosts[1:]
+    return replace(offline(), hosts=(host("dgx", seen=facts(plain(found)), **SITE | changes), *others))
+
+
+def rendered(cluster):
+    policy = json.loads(json.dumps(plan.policy(cluster)))
+    return slurmconf.slurm_conf(cluster), json.dumps(policy.pop("catalog"), indent=4, sort_keys=True) + "\n", policy
+
+
+def node():
+    return Automatic.parse(rendered(cluster_with(WHOLE))[2]["mig_auto"]["nodes"][0])
+
+
+@pytest.mark.parametrize(("before", "after"), [(WHOLE, CHOSEN), (CHOSEN, WHOLE)])
+def test_a_change_leaves_the_files_as_ansible_would_render_them(before, after):
+    (conf, catalog, rest), then = rendered(cluster_with(before)), rendered(cluster_with(after))
+    assert conf != then[0]
+    assert (node().slurm_conf(conf, after), node().policy_json(catalog, after), rest) == then
+    specs = [plan.node_specs(cluster_with(each))["dgx"] for each in (before, after)]
+    assert node().spec(specs[0], after) == specs[1]
+    assert node().slices_in(specs[1]) == after
+
+
+@pytest.mark.parametrize("changes", [{"mig_auto_gpus": []}, {"mig_auto_profiles": ["1g.5gb"]}])
+def test_the_inventorys_layout_returns_when_the_choice_is_no_longer_allowed(changes):
+    assert plan.make(cluster_with(CHOSEN, **changes))["nodes"]["dgx"]["devices"] == {"a100": 7, "a100_2g.10gb": 3}
+
+
+@pytest.mark.parametrize(
+    "slices",
+    [
+        WHOLE | {"0": {"1g.5gb": 7}},
+        WHOLE | {"4": {"2g.10gb": 3}},
+        WHOLE | {"4": {"3g.20gb": 3}},
+        CHOSEN | {"4": {"1g.5gb": 7}},
+    ],
+)
+def test_the_node_refuses_a_wish_outside_its_bounds(slices):
+    with pytest.raises(Refusal):
+        node().spec({"gpus": []}, slices)
+
+
+def test_a_note_survives_slurm_and_other_comments_are_no_notes():
+    note = Note(ASKED, CHOSEN, 'not found\n"State=DOWN"')
+    assert len(note.text().split()) == 1
+    assert parse_note(note.text()) == note
+    assert [parse_note(each) for each in ("", "new fans", "[]", 'gpuyard:{"slices":1}')] == [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"mig_auto_gpus": ["9"]}, "names GPU 9"),
+        ({"mig_auto_profiles": ["3g.20g"]}, "Did you mean 3g.20gb"),
+        ({"mig_auto_min_whole": 8}, "fewer whole GPUs than mig_auto_min_whole"),
+        ({"mig_auto_hours": "nights"}, "such as 22-6"),
+        ({"mig_auto_cool_down": "6"}, "mig_auto_cool_down must be a time"),
+    ],
+)
+def test_bad_bounds_are_refused(changes, message):
+    with pytest.raises(Refusal, match=f"^dgx, automatic MIG: .*{message}"):
+        plan.make(cluster_with(WHOLE, **changes))
+
+
+def test_hours_may_pass_midnight():
+    assert cluster_with(WHOLE, mig_auto_hours="22:00-2, 12-13").hosts[0].automatic.hours == (0, 1, 12, 22, 23)
+
+
+def submitted(slices, request, **more):
+    catalog = parse_catalog(json.loads(rendered(cluster_with(slices))[1]))
+    return submit.decide({"account": "lab", "tres_per_job": f"gres/gpu:{request}", **more}, catalog)
+
+
+@pytest.mark.parametrize(("absent", "present", "request_"), [(WHOLE, CHOSEN, "a100_1g.5gb:1"), (CHOSEN, WHOLE, "7")])
+def test_a_job_for_devices_that_are_allowed_but_absent_is_held_for_them(absent, present, request_):
+    fields = submitted(absent, request_)
+    assert (fields["priority"], from_mark(fields["admin_comment"]).parked) == ("0", True)
+    assert "priority" not in submitted(present, request_)
+    assert not from_mark(submitted(absent, request_, priority="0")["admin_comment"]).parked  # sbatch --hold
+
+
+@pytest.mark.parametrize("request_", ["a100_4g.20gb:1", "8"])
+def test_a_job_that_no_allowed_layout_serves_is_refused(request_):
+    with pytest.raises(Refusal, match=r"on demand a100_1g\.5gb"):
+        submitted(WHOLE, request_)
+
+
+class Talk:
+    """The controller's and the node's real steps, for the failures that the lab cannot stage. The rest stands in."""
+
+    def __init__(self, monkeypatch, folder):
+        cluster = cluster_with(WHOLE)
+        self.node, self.director = node(), mig_director.Director()
+        self.spec = self.first = plan.node_specs(cluster)["dgx"]
+        self.note, self.in_slurm, self.failures, self.cuts = Note(IDLE, WHOLE), WHOLE, [], 0
+        job = {"ask": 'gpuyard:{"total":1,"kind":"a100_1g.5gb"}', "kind": None, "waited": 0, "limit": 60}
+        for module, members in {
+            lock: {"LOCK": folder / "lock.json", "_GUARD": folder / "guard"},
+            mig_director: {"CHOICES": folder / "choices.json"},
+            mig_notes: {
+                "read": lambda _: self.note,
+                "publish": lambda _, note: setattr(self, "note", note),
+                "in_slurm": lambda _, note: note.slices == self.in_slurm,
+                "write_files": lambda _, slices: setattr(self, "in_slurm", slices),
+            },
+            hold: dict.fromkeys(("drain", "resume", "shut", "jobs"), lambda *_: [])
+            | {"state": lambda _: hold.State(frozenset(), ""), "proven": lambda: True},
+            services: dict.fromkeys(("converge", "active"), lambda *_: []),
+            slurm: {"catalog": lambda: parse_catalog(json.loads(rendered(cluster)[1])), "machines": lambda _: {}},
+            demand: {
+                "snapshot": lambda _: {
+                    "past": "Submit|Elapsed|ReqTRES",
+                    "unended": [job | {"gpus": 1, "nodes": 1}],
+                    "now": time.time(),
+                }
+            },
+            gpus: {"saved_spec": lambda: self.spec, "previous_spec": lambda: self.first},
+            mig_worker: {"own_name": lambda: "ws1"},
+            reslice: {"change": self._cut},
+            verify: {"admit": lambda *_: verify.Outcome(failures=[self.failures.pop()] if self.failures else [])},
+        }.items():
+            for name, value in members.items():
+                monkeypatch.setattr(module, name, value)
+
+    def _cut(self, spec, _):
+        assert lock.holder()["who"] == "automatic MIG"
+        self.spec, self.cuts = spec, self.cuts + 1
+
+    def go_on(self, node_answers=True):
+        for _ in range(6):
+            self.look()
+            if node_answers:
+                mig_worker.step(self.node)
+
+    def look(self, automatic=True):
+        nodes = [Automatic.describe(self.node.record, self.node.bounds)] if automatic else []
+        mig_auto._look(json.dumps({"nodes": nodes, "decides": True, "slowdown": {}}), self.director)
+
+
+@pytest.fixture
+def talk(monkeypatch, tmp_path):
+    return Talk(monkeypatch, tmp_path)
+
+
+def test_a_layout_that_jobs_cannot_prove_is_undone_and_not_tried_again_at_once(talk, capsys):
+    talk.failures = ["a job did not run"]
+    talk.go_on()
+    mig_director.Director().step(talk.node, {})  # even after a restart
+    assert (talk.cuts, talk.spec, talk.in_slurm, lock.holder()) == (2, talk.first, WHOLE, None)
+    said = capsys.readouterr().out
+    assert "could not be re-sliced. a job did not run" in said
+    assert "mig_auto_cool_down" in said
+
+
+def test_admins_get_the_lock_back_from_a_node_that_does_not_answer(talk):
+    talk.go_on(node_answers=False)
+    assert (talk.note.phase, lock.holder()["who"]) == (ASKED, "automatic MIG")
+    talk.director.deadline = 0
+    talk.go_on(node_answers=False)
+    assert lock.holder() is None
+    talk.go_on()
+    assert (talk.cuts, talk.note.slices) == (0, WHOLE)
+
+
+def down(*_):
+    raise Failure("It does not answer.")
+
+
+def test_a_controller_that_slices_itself_gives_the_lock_back_while_slurm_is_down(talk, monkeypatch):
+    talk.go_on(node_answers=False)
+    monkeypatch.setattr(mig_worker, "own_name", lambda: "dgx")
+    monkeypatch.setattr(mig_notes, "read", down)
+    talk.director.deadline = 0
+    with pytest.raises(Failure):
+        talk.look()
+    assert lock.holder() is None
+
+
+@pytest.fixture
+def drains(talk, monkeypatch):
+    """The reason by node, once a drain has begun under a running job."""
+    found = {}
+    monkeypatch.setattr(hold, "jobs", lambda _: ["1 (ana)"])
+    monkeypatch.setattr(hold, "drain", lambda node, why, signature: found.update({node: signature + why}))
+    monkeypatch.setattr(hold, "resume", lambda node, _: found.pop(node, None))
+    monkeypatch.setattr(hold, "state", lambda node: hold.State(frozenset(["DRAIN"] * len(found)), found.get(node, "")))
+    talk.go_on()
+    assert list(found) == ["dgx"]
+    return found
+
+
+def test_a_drain_is_called_off_when_accounting_is_down(talk, drains, monkeypatch, capsys):
+    monkeypatch.setattr(demand, "snapshot", down)
+    monkeypatch.setattr(hold, "jobs", lambda _: [])
+    talk.look()
+    assert drains == {}
+    assert "the demand cannot be read. It does not answer." in capsys.readouterr().out
+
+
+def test_a_drain_is_called_off_when_the_node_is_no_longer_automatic(talk, drains):
+    talk.look(automatic=False)
+    assert drains == {}
+
+
+def test_a_change_is_forgotten_when_the_node_is_no_longer_automatic(talk):
+    talk.go_on(node_answers=False)
+    talk.look(automatic=False)
+    assert (lock.holder(), talk.director.changing) == (None, None)
+
+
+def test_an_admin_who_breaks_the_lock_keeps_it(talk):
+    talk.go_on(node_answers=False)
+    lock.swap(lock.holder()["run"], {"run": "theirs", "who": "ana"})
+    talk.go_on()
+    assert (talk.cuts, talk.note.phase, lock.holder()["who"]) == (0, IDLE, "ana")

@@ -1,0 +1,47 @@
+"""Our modules under Mitogen, on this machine."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from support import BIN
+
+from gpuyard.paths import PROJECT
+
+MODULE = """#!/usr/bin/python
+import os
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.gpuyard.core import errors
+with open(os.environ["LOG"], "a") as log:
+    print(errors.EDITION, errors.LOADED_BY, os.getpid(), hasattr(errors, "left_behind"), file=log)
+errors.left_behind = True
+AnsibleModule({}).exit_json()
+"""
+
+
+def test_code_is_loaded_once_a_run_and_each_task_starts_clean(tmp_path):
+    for part in ("src", "callback_plugins"):
+        shutil.copytree(PROJECT / part, tmp_path / part)
+    (tmp_path / "ansible.cfg").write_text("[defaults]\nmodule_utils = src\n")
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library/witness.py").write_text(MODULE)
+    (tmp_path / "play.yml").write_text("[{hosts: localhost, gather_facts: false, tasks: [witness: , witness: ]}]")
+    log, source = tmp_path / "log", tmp_path / "src/gpuyard/core/errors.py"
+    env = os.environ | {
+        "ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg"),
+        "ANSIBLE_STRATEGY": "mitogen_linear",
+        "ANSIBLE_STRATEGY_PLUGINS": str(Path(importlib.util.find_spec("ansible_mitogen").origin).parent / "plugins"),
+        "LOG": str(log),
+    }
+    for edition in ("first", "second"):
+        source.write_text(f"{source.read_text()}\nimport os\nEDITION, LOADED_BY = {edition!r}, os.getpid()\n")
+        command = [BIN / "ansible-playbook", tmp_path / "play.yml"]
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        editions, loaders, runners, leftovers = map(
+            set, zip(*map(str.split, log.read_text().splitlines()), strict=True)
+        )
+        assert (editions, len(loaders), len(runners), leftovers) == ({edition}, 1, 2, {"False"})
+        log.unlink()

@@ -1,0 +1,50 @@
+"""Rules that keep the project's parts in step."""
+
+import ast
+import re
+import sys
+
+import pytest
+import tomllib
+
+from gpuyard.control import code, reference, variables
+from gpuyard.paths import PACKAGE, PROJECT
+
+
+def sources(*parts):
+    return [path for part in parts for path in (PACKAGE / part).rglob("*.py") if path.stem != "__init__"]
+
+
+def test_mitogen_is_told_of_every_file_that_a_module_may_need():
+    assert (PACKAGE / "shipped.py").read_text() == code.mitogen_list(), "run `make docs`"
+
+
+@pytest.mark.parametrize("part", ["core", "node", "yard"])
+def test_what_runs_on_nodes_needs_only_python_3_10(part):
+    for path in sources(part):
+        for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 10))):
+            names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
+            assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names - {"tomllib"}, path
+
+
+def test_every_variable_has_a_default_and_a_description():
+    assert set(variables.defaults()) == set(variables.options())
+
+
+def test_the_variable_reference_is_current():
+    assert (PROJECT / "docs/variables.md").read_text() == reference.text(), "run `make docs`"
+
+
+def test_the_list_of_faults_names_tests_that_exist():
+    tests = "".join(path.read_text() for path in (PROJECT / "tests").rglob("test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (PROJECT / "docs/faults.md").read_text())
+    assert named
+    assert not [name for name in named if f"def {name}(" not in tests]
+
+
+def test_the_wheel_carries_every_folder_that_ansible_is_told_of():
+    wheel = tomllib.loads((PROJECT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    named = re.findall(r"^\w+ = (\w+)$", (PROJECT / "ansible.cfg").read_text(), re.MULTILINE)
+    folders = {name for name in named if (PROJECT / name).is_dir()} | {each.name for each in PROJECT.glob("*_plugins")}
+    assert {"roles", "library"} < folders <= set(wheel["force-include"])

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Runs in a container of the lab's image, and makes it a system that can boot. /given holds this folder and the kernel.
+set -eu
+
+tar -xf /given/kernel.tar -C / --keep-directory-symlink ./boot ./usr/lib/modules
+release=$(ls /usr/lib/modules)
+depmod "$release"
+mv "/boot/vmlinuz-$release" /boot/kernel
+
+# Installing is very slow under emulation, so it is done here. Configuring and starting is left to the roles.
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+    busybox-static catatonit chrony crun fuse-overlayfs mariadb-server munge nfs-common nfs-kernel-server podman \
+    slurm-client slurmctld slurmd slurmdbd squashfs-tools uidmap
+systemctl --quiet disable mariadb munge nfs-server slurmctld slurmd slurmdbd
+rm -f /etc/systemd/system/*.wants/podman*
+mkdir /etc/systemd/system-generators # each of these would run at every daemon-reload
+for each in /usr/lib/systemd/system-generators/systemd-*; do
+    ln -s /dev/null "/etc/systemd/system-generators/${each##*/}"
+done
+python3 -m compileall -q /usr/lib/python3*
+
+# As on most machines, and unlike in the containers.
+usermod --move-home --home /home/admin admin
+ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key
+: >/etc/machine-id
+install /given/guest/vm-boot /usr/local/sbin/
+
+mkdir -p /tmp/initrd/bin /tmp/initrd/modules
+cd /tmp/initrd
+cp /usr/bin/busybox bin/
+install /given/guest/initrd-init init
+modprobe --set-version "$release" --show-depends --all virtio_pci virtio_blk crc32c_generic ext4 |
+    awk '$1 == "insmod" && !seen[$2]++ { print 10 + NR, $2 }' |
+    while read -r order module; do busybox xzcat "$module" >"modules/$order.ko"; done
+find . | busybox cpio -o -H newc >/boot/initrd
+cd /
+rm -r /tmp/initrd
