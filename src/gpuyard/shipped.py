@@ -24,6 +24,10 @@ import ansible.module_utils.gpuyard.core.doctor
 import ansible.module_utils.gpuyard.core.drawing
 import ansible.module_utils.gpuyard.core.driver
 import ansible.module_utils.gpuyard.core.errors
+import ansible.module_utils.gpuyard.core.evaluation.figures
+import ansible.module_utils.gpuyard.core.evaluation.trials
+import ansible.module_utils.gpuyard.core.evaluation.verdict
+import ansible.module_utils.gpuyard.core.evaluation.workload
 import ansible.module_utils.gpuyard.core.geometry
 import ansible.module_utils.gpuyard.core.gres
 import ansible.module_utils.gpuyard.core.health
@@ -77,6 +81,7 @@ import ansible.module_utils.gpuyard.node.devnodes
 import ansible.module_utils.gpuyard.node.docker
 import ansible.module_utils.gpuyard.node.driver
 import ansible.module_utils.gpuyard.node.enroot
+import ansible.module_utils.gpuyard.node.evaluation
 import ansible.module_utils.gpuyard.node.exports
 import ansible.module_utils.gpuyard.node.facts
 import ansible.module_utils.gpuyard.node.folders
@@ -120,3 +125,4 @@ import ansible.module_utils.gpuyard.node.usage
 import ansible.module_utils.gpuyard.node.users
 import ansible.module_utils.gpuyard.node.vendor
 import ansible.module_utils.gpuyard.node.verify
+import ansible.module_utils.gpuyard.node.workload

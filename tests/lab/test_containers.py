@@ -168,11 +168,12 @@ def test_it_gives_a_terminal(lab, run):
 
 
 def test_containers_on_two_nodes_agree_where_to_meet(run):
-    script = "echo $NODE_RANK $NNODES $MASTER_ADDR:$MASTER_PORT $(hostname)"
+    script = "echo $NODE_RANK $NNODES $MASTER_ADDR:$MASTER_PORT $(hostname) $GLOO_SOCKET_IFNAME$NCCL_SOCKET_IFNAME"
     rows = sorted(line.split() for line in run("--nodes=2", "box", "sh", "-c", script).stdout.splitlines())
     assert [row[:2] for row in rows] == [["0", "2"], ["1", "2"]]
     assert rows[0][2] == rows[1][2]
     assert rows[0][3] != rows[1][3]
+    assert [row[4] for row in rows] == ["eth0=eth0"] * 2
 
 
 def test_a_notebook_asks_for_its_token_even_if_the_image_would_not(lab, run, python):

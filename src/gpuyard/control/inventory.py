@@ -20,12 +20,12 @@ def site_folder(task_vars: Mapping[str, Any]) -> Path:
     return source if source.is_dir() else source.parent
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Without Ansible's lazy containers and tagged scalars, and with text for keys such as 3090."""
     if isinstance(value, Mapping):
-        return {_plain(str(key)): _plain(each) for key, each in value.items()}
+        return {plain(str(key)): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [plain(each) for each in value]
     if isinstance(value, str):
         return "".join(value)
     return value if isinstance(value, bool) or not isinstance(value, int) else int(value)
@@ -57,7 +57,7 @@ class Inventory:
         # What a play or a role's caller sets is not in hostvars, and holds for every host.
         own = set(self._hostvars[task_vars["inventory_hostname"]])
         self._play_vars = {
-            name: _plain(template(task_vars[name]))
+            name: plain(template(task_vars[name]))
             for name in variables.options()
             if name in task_vars and name not in own and task_vars[name] != variables.defaults().get(name)
         }
@@ -75,8 +75,8 @@ class Inventory:
         def value(key: str) -> Any:
             if id(raw[key]) not in self._literals:
                 if not _is_literal(raw[key]):
-                    return _plain(templated()[key])
-                self._literals[id(raw[key])] = raw[key], _plain(raw[key])
+                    return plain(templated()[key])
+                self._literals[id(raw[key])] = raw[key], plain(raw[key])
             return self._literals[id(raw[key])][1]
 
         self._names[name] = list(raw)
@@ -128,7 +128,7 @@ class Inventory:
                 saved = site.load_record(self.site, node_name(name, settings))
             except Refusal as error:
                 found.append(Finding(str(error)))
-            hosts.append(Host(name, frozenset(groups), settings, saved, None if offline else _plain(facts), self._undo))
+            hosts.append(Host(name, frozenset(groups), settings, saved, None if offline else plain(facts), self._undo))
         found += [Finding(f"{variables.name_hosts(where)}: {problem}") for problem, where in invalid.items()]
         found += self._spellings()
         found += drivers.findings(hosts)

@@ -10,6 +10,7 @@ import yaml
 from ..control.site import write_new_site
 from ..core.errors import Refusal
 from ..paths import EXAMPLE_SITE
+from . import pytorch
 from .host import STATE
 from .machines import Machine
 
@@ -42,6 +43,9 @@ def _settings() -> dict[str, object]:
         "docker_manage": "{{ inventory_hostname == 'ws5' }}",
         "enroot_min_free_gb": 1,
         "pyxis_min_free_gb": 1,
+        # `gpuyard lab up --pytorch` makes the file. The simulated driver cannot compute.
+        "evaluate_image": pytorch.FILE,
+        "evaluate_allow_cpu": True,
     }
 
 

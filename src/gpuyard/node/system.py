@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pwd
 import subprocess
 import tempfile
 import time
@@ -31,6 +32,16 @@ def run(*command: str, env: Env | None = None, stdin: str = "") -> str:
     if result.returncode:
         raise Failure(f"`{' '.join(command)}` failed: {(result.stderr.strip() or result.stdout.strip())[-2000:]}")
     return result.stdout
+
+
+def as_user(name: str) -> list[str]:
+    """The words before a command that is to run as an ordinary user, with what a login would give it."""
+    try:
+        group = pwd.getpwnam(name).pw_gid
+    except KeyError:
+        raise Failure(f"There is no user {name} here. Run `gpuyard apply`.") from None
+    become = ["setpriv", f"--reuid={name}", f"--regid={group}", "--init-groups", "--reset-env"]
+    return [*become, "env", "--chdir=/", "CUDA_DEVICE_ORDER=PCI_BUS_ID"]
 
 
 def read(path: str | Path) -> str | None:

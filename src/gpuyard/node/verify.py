@@ -71,6 +71,12 @@ def _first_line(job: subprocess.Popen[str], seconds: int) -> str:
     return ""
 
 
+def partition() -> list[str]:
+    """The verifier's own, which exists where the site's partitions might shut it out."""
+    exists = attempt("scontrol", "--all", "show", "partition", VERIFIER).returncode == 0
+    return [f"--partition={VERIFIER}"] if exists else []
+
+
 def _prove(node: str, wait: int, every_device: bool = True) -> list[Result]:
     """One result per device and one for the job without: `passed`, `failed`, or `busy` with other people's jobs."""
     record = gpus.current(gpus.saved_spec())
@@ -78,8 +84,7 @@ def _prove(node: str, wait: int, every_device: bool = True) -> list[Result]:
     files = sorted({path for device in found for path in device.files})
     reserved = hold.reservation(node)
     options = [f"--immediate={wait}", *([f"--reservation={reserved}"] if reserved else [])]
-    if attempt("scontrol", "--all", "show", "partition", VERIFIER).returncode == 0:
-        options.append(f"--partition={VERIFIER}")
+    options += partition()
     results: list[Result] = []
     cores = slurm.catalog().nodes[node].cpus // record.topology.threads_per_core
     for kinds in waves(found if every_device else [], cores):

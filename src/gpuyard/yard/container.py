@@ -105,7 +105,9 @@ def parse_mount(text: str, flag: str, cwd: str) -> Mount:
     return Mount(source, target, dataset or "ro" in modes)
 
 
-def environment(container: Container, job: Mapping[str, str], master: str) -> dict[str, str]:
+def environment(
+    container: Container, job: Mapping[str, str], master: str, interface: str | None = None
+) -> dict[str, str]:
     """The image's variables, then the job's, then the user's. Nothing else of the login gets in."""
     env = {"PATH": DEFAULT_PATH, "HOME": "/root", **container.image.env}
     if container.tty:
@@ -119,6 +121,8 @@ def environment(container: Container, job: Mapping[str, str], master: str) -> di
             "NODE_RANK": job["SLURM_NODEID"],
         }
         env |= meeting | {f"PET_{name}": value for name, value in meeting.items()}  # torchrun's defaults
+        if interface:  # left to guess, they take Docker's bridge, or the loopback address of the host's name
+            env |= {"NCCL_SOCKET_IFNAME": f"={interface}", "GLOO_SOCKET_IFNAME": interface}
     return env | dict(container.env)
 
 

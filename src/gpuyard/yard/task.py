@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from ..core.errors import Failure
+from ..node import network
 from ..node.slurm import query
 from . import container, dataset, gpus, podman, pyxis, site, slurm
 from .cache import Cache
@@ -86,11 +87,16 @@ def _with_directory(wanted: Container, mounts: list[Mount], root: Path, scratch:
     return [*mounts, Mount(str(scratch / "workdir"), str(path))]
 
 
-def _master() -> str:
+def _address(node: str) -> str:
+    return query("sinfo", "--noheader", "--all", f"--nodes={node}", "--format=%o").split()[0]
+
+
+def _meeting(node: str) -> tuple[str, str | None]:
+    """For a job on several nodes: the first one's address, and this one's interface to the cluster."""
     if os.environ.get("SLURM_STEP_NUM_NODES", "1") == "1":
-        return ""
+        return "", None
     first = query("scontrol", "show", "hostnames", os.environ["SLURM_STEP_NODELIST"]).split()[0]
-    return query("sinfo", "--noheader", "--all", f"--nodes={first}", "--format=%o").split()[0]
+    return _address(first), network.interface(_address(node))
 
 
 def _free_port() -> str:
@@ -117,7 +123,9 @@ def task(_words: list[str]) -> int:
         root = unpacked(wanted.image, store, cache, scratch)
         mounts += [Mount(dataset.stage(each.source, cache), each.target, True) for each in wanted.data]
         store.note_held(node, cache.labels())
-        env = {"HOSTNAME": socket.gethostname()} | container.environment(wanted, os.environ, _master())
+        env = {"HOSTNAME": socket.gethostname()} | container.environment(wanted, os.environ, *_meeting(node))
+        if env.get("YARD_GPUS") == "":  # only on request: starting NVML takes time
+            env["YARD_GPUS"] = ",".join(gpus.uuids())
         if wanted.port_variable:
             env[wanted.port_variable] = _free_port()
             say(f"port {env[wanted.port_variable]} on {node}")

@@ -14,6 +14,7 @@ def register(commands: Any) -> None:
     parser = actions.add_parser("up", help="start the lab, converge it and verify it")
     parser.add_argument("--full", action="store_true", help="all seven machines, not only dgx, ws1 and ws5")
     parser.add_argument("--bare", action="store_true", help="only start the machines, to run apply yourself")
+    parser.add_argument("--pytorch", action="store_true", help="add the image that `gpuyard evaluate` needs there")
     parser.add_argument("--no-mitogen", action="store_true", help="use stock Ansible's slower way to run tasks")
     parser.set_defaults(run=up)
 
@@ -30,9 +31,11 @@ def register(commands: Any) -> None:
 
 
 def up(arguments: argparse.Namespace) -> int:
-    from ...lab import host, life
+    from ...lab import host, life, pytorch
 
     folder = life.create(arguments.full)
+    if arguments.pytorch:
+        pytorch.provide()
     if arguments.bare:
         return 0
     on_site = argparse.Namespace(site=folder, ansible=[], json=False, no_mitogen=arguments.no_mitogen)

@@ -1,0 +1,72 @@
+"""One `step` of an evaluation, on the controller. `judge` takes the others' `results`, and saves the verdict."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "src"))
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from gpuyard.control import evaluations
+from gpuyard.control.action import Action, refuse
+from gpuyard.control.inventory import Inventory, plain
+from gpuyard.core.cluster import Cluster, inventory_problems
+from gpuyard.core.errors import Refusal
+from gpuyard.core.evaluation import figures, trials, verdict
+from gpuyard.core.products import gres_type
+from gpuyard.paths import PROJECT
+
+
+class ActionModule(Action):
+    def work(self, inventory: Inventory, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        cluster, found = inventory.load(offline=True)
+        refuse(found)
+        if problems := inventory_problems(cluster):
+            raise Refusal("\n".join(problems))
+        settings, step = cluster.settings, self._task.args["step"]
+        users, baseline = trials.users(settings), evaluations.baseline(inventory.site)
+        if self._task.check_mode:
+            return {"skipped": True, "msg": "Jobs are not run in check mode."}
+        if step == "judge":
+            return _judge(inventory.site, cluster, plain(self._task.args["results"]), baseline)
+        arguments = {"step": step, "users": users, "wait": settings["evaluate_wait"]}
+        arguments["image"] = self._task.args.get("image") or settings["evaluate_image"]
+        arguments["nodes"] = [host.node for host in cluster.compute if host.name in task_vars["ansible_play_hosts_all"]]
+        arguments["sliced"] = {
+            host.node: dict(Counter(gres_type(gpu.name) for gpu in host.record.gpus if gpu.instances))
+            for host in cluster.compute
+        }
+        if step == "prepare":
+            arguments["examples"] = {
+                each.name: each.read_text() for each in PROJECT.glob("examples/*") if each.is_file()
+            }
+        return dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+
+
+def _judge(
+    site: Path, cluster: Cluster, steps: Sequence[Mapping[str, Any]], baselines: Mapping[str, figures.Medians]
+) -> dict[str, Any]:
+    from gpuyard.reports import evaluation  # matplotlib is slow to load
+
+    settings, records = cluster.settings, [host.record for host in cluster.compute]
+    image = settings["evaluate_image"] or "examples/Dockerfile"
+    baseline = {} if settings["evaluate_new_baseline"] else baselines.get(image, {})
+    result = {
+        "format": evaluations.FORMAT,
+        "finished": f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}",
+        "cluster": settings["slurm_cluster_name"],
+        "image": image,
+        **verdict.judge(steps, records, baseline, settings),
+    }
+    page = evaluations.save(site, result, evaluation.html(result, records))
+    if not result["failures"]:
+        evaluations.extend_baseline(site, image, result["medians"], settings["evaluate_new_baseline"])
+    failure = {"failed": True, "msg": "\n".join(result["failures"])} if result["failures"] else {}
+    return {
+        "changed": True,
+        "warnings": result["remarks"],
+        "gpuyard_report": {"evaluation": result, "page": str(page)},
+    } | failure

@@ -1,0 +1,36 @@
+"""Train a network whose halves are on two GPUs, as one must when it fits on neither, and compare with one GPU.
+
+yard run --gpus 2 -v "$PWD":/work -w /work IMAGE python3 split_model.py
+"""
+
+import time
+
+import common
+import torch
+from torch import nn
+
+EPOCHS = 3
+
+
+def fit(first: torch.device, second: torch.device, data: common.Pair) -> nn.Module:
+    model = common.network().double()  # float64, so that rounding cannot hide a wrong copy
+    front, back = model[0].to(first), model[1].to(second)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
+    for _ in range(EPOCHS):
+        for x, y in zip(data[0].double().split(64), data[1].split(64), strict=True):
+            common.learn(optimizer, back(front(x).to(second)), y.to(second))  # gradients cross back by themselves
+    return model
+
+
+def main(_words: list[str]) -> None:
+    first, second = common.device(0), common.device(1)
+    data, _ = common.digits(first)
+    whole = fit(first, first, data)
+    began = time.perf_counter()
+    split = fit(first, second, data)
+    speed = EPOCHS * len(data[1]) / (time.perf_counter() - began)
+    common.report("split_model", second, weight_difference=common.difference(split, whole), digits_per_second=speed)
+
+
+if __name__ == "__main__":
+    main([])

@@ -1,0 +1,1 @@
+"""`gpuyard evaluate`: which jobs to run, and what their results mean."""

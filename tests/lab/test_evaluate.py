@@ -1,0 +1,58 @@
+"""`gpuyard evaluate` with Debian's real PyTorch, on the CPU."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from gpuyard.lab import pytorch
+
+
+@pytest.fixture(scope="module")
+def evaluate(lab):
+    pytorch.provide()
+    return lambda *words, **more: json.loads(lab.gpuyard("evaluate", "--json", *words, **more).stdout)
+
+
+def test_a_broken_node_is_named_and_the_sound_one_trains(lab, evaluate):
+    evaluate("--only=storage", "--limit=ws1")  # the image is made by a job, which could land on the broken node
+    lab.run("chmod -x /usr/bin/crun", "ws5")
+    try:
+        result = evaluate("--only=devices", "--limit=ws1,ws5", status=1)
+    finally:
+        lab.run("chmod +x /usr/bin/crun", "ws5")
+    assert {each.split()[0] for each in result["failures"]} == {"ws5"}
+    sound = [job for job in result["jobs"] if job["status"] == "ran"]
+    assert sorted(job["place"] for job in sound) == ["ws1, GPU 0 (titan_xp)", "ws1, GPU 1 (titan_xp)"]
+    assert all(job["figures"]["train.accuracy"] >= 0.95 for job in sound)
+    assert "ws5 (titan_v): job" in Path(result["page"]).read_text()
+
+
+@pytest.mark.slow
+def test_on_a_real_site_the_cpu_is_a_failure_and_so_is_a_drained_node(lab, evaluate):
+    lab.run("scontrol update NodeName=ws1 State=DRAIN Reason=fan")
+    try:
+        result = evaluate("--only=devices", "--limit=ws1,ws5", status=1, evaluate_allow_cpu=False)
+    finally:
+        lab.run("scontrol update NodeName=ws1 State=RESUME")
+    drained, *others = result["failures"]
+    assert drained.startswith("ws1: it takes no jobs (fan)")
+    assert [each.startswith("ws5, GPU") and "used the CPU" in each for each in others] == [True, True]
+
+
+@pytest.mark.slow
+def test_a_whole_evaluation_passes(lab, evaluate):
+    result = evaluate()
+    assert json.loads(Path(result["page"]).with_suffix(".json").read_text())["jobs"] == result["jobs"]
+    assert {(job["status"], job["ran_on"]) for job in result["jobs"]} == {("ran", "cpu")}
+    offered = Counter(each["type"] for each in json.loads(lab.out("yard status --json"))["devices"])
+    assert Counter(job["type"] for job in result["jobs"] if job["stage"] == "devices") == offered
+    across = [job["figures"] for job in result["jobs"] if job["node_count"] == 2]
+    assert across
+    assert all(each["data_parallel.weight_difference"] < 1e-9 for each in across)
+    assert all(each["data_parallel.final_accuracy"] > 0.8 for each in across), "equal, because neither has learnt"
+    (preempted,) = (job for job in result["jobs"] if job["stage"] == "preemption")
+    assert (preempted["restarts"], preempted["figures"]["train.resumed_from"]) == (1, 1)
+    assert [each["jobs"] for each in result["workload"].values()] == [30, 30]
+    assert not lab.out("squeue --all --noheader")
