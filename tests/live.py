@@ -85,7 +85,7 @@ def inside(name, script):
 
 
 @contextmanager
-def running(lab, *arguments):
+def running(lab, *arguments, **env):
     """`gpuyard ARGUMENTS`, which is killed, with Ansible's workers and its ssh, when the block ends."""
     process = subprocess.Popen(
         [BIN / "gpuyard", *arguments, "--site", lab.folder],
@@ -93,7 +93,7 @@ def running(lab, *arguments):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+        env=os.environ | {"PYTHONUNBUFFERED": "1", **env},
     )
     try:
         yield process

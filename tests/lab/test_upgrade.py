@@ -1,12 +1,11 @@
 """From Debian 13's Slurm to that of Debian's next release. The lab is built anew afterwards."""
 
-import os
-import signal
 import subprocess
 
 import pytest
 import standins
-from support import BIN, gpuyard
+from live import running
+from support import gpuyard
 from workload import Workload
 
 from gpuyard.core import releases
@@ -46,15 +45,11 @@ def offer(lab, folder):
 
 
 def killed_at(task, lab, *arguments):
-    command = [BIN / "gpuyard", *arguments, "--site", lab.folder]
-    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    env = os.environ | {"ANSIBLE_DISPLAY_OK_HOSTS": "1", "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1", "PYTHONUNBUFFERED": "1"}
     said = []
-    with subprocess.Popen(command, env=env, start_new_session=True, **options) as run:
+    with running(lab, *arguments, ANSIBLE_DISPLAY_OK_HOSTS="1", ANSIBLE_DISPLAY_SKIPPED_HOSTS="1") as run:
         for line in run.stdout:
             said.append(line)
             if task in line:
-                os.killpg(run.pid, signal.SIGKILL)
                 return
     pytest.fail("".join(said[-60:]))
 

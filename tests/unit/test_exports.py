@@ -4,7 +4,7 @@ import pytest
 
 from gpuyard.core import storage
 from gpuyard.core.errors import Refusal
-from gpuyard.node import exports
+from gpuyard.node import exports, mounts
 from gpuyard.node.changes import Changes
 
 
@@ -13,7 +13,7 @@ def share(tmp_path, monkeypatch):
     """Exported to one machine."""
     found = {"path": "/srv/gpuyard_test/data"}
     monkeypatch.setattr(exports, "_OURS", tmp_path / "ours.exports")
-    monkeypatch.setattr(exports, "_FSTAB", tmp_path / "fstab")
+    monkeypatch.setattr(mounts, "_FSTAB", tmp_path / "fstab")
     exports._OURS.write_text(storage.exports(storage.parse_shares([found]), ["192.0.2.1"]))
     return found
 
@@ -30,8 +30,8 @@ def test_a_machine_that_joins_changes_only_the_addresses(share):
 
 
 def test_a_folder_is_not_made_under_a_disk_that_is_not_mounted(share):
-    exports._FSTAB.write_text("/dev/a / ext4 defaults 0 1\n# /dev/b /srv ext4\n/dev/c none swap sw 0 0\n")
+    mounts._FSTAB.write_text("/dev/a / ext4 defaults 0 1\n# /dev/b /srv ext4\n/dev/c none swap sw 0 0\n")
     assert plan(share)
-    exports._FSTAB.write_text("UUID=1 /srv/gpuyard_test/ ext4 nofail 0 2\n")
+    mounts._FSTAB.write_text("UUID=1 /srv/gpuyard_test/ ext4 nofail 0 2\n")
     with pytest.raises(Refusal, match="/srv/gpuyard_test is in /etc/fstab and not mounted"):
         plan(share)

@@ -27,6 +27,7 @@ DUMP, STATE = "accounting.sql", "state"
 _SETTINGS = Path("/etc/gpuyard/backup.json")
 _UNITS = Path("/etc/systemd/system")
 _SERVICE, _TIMER = "gpuyard-backup.service", "gpuyard-backup.timer"
+SCHEDULE = _UNITS / _TIMER  # modified when backups were switched on
 _LAUNCHER = Path("/usr/local/sbin/gpuyard-backup")
 
 
@@ -72,10 +73,10 @@ def converge(settings: Mapping[str, Any], texts: Mapping[str, str], changes: Cha
         changes.do(f"write {_SETTINGS}", save)
     if read(_LAUNCHER) != texts["launcher"]:
         changes.do(f"write {_LAUNCHER}", lambda: write(_LAUNCHER, texts["launcher"], 0o755))
-    if "timer" not in texts and (_UNITS / _TIMER).exists():
+    if "timer" not in texts and SCHEDULE.exists():
         changes.do(f"{_TIMER}: disable", lambda: run("systemctl", "disable", "--now", _TIMER))
     changes.file(_UNITS / _SERVICE, texts.get("service"))
-    rescheduled = changes.file(_UNITS / _TIMER, texts.get("timer"))
+    rescheduled = changes.file(SCHEDULE, texts.get("timer"))
     if "timer" in texts:
         verbs = services.needs(_TIMER, [])
         verbs += ["restart"] if rescheduled and "restart" not in verbs else []

@@ -4,19 +4,16 @@ import hashlib
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ..core.errors import Failure
-from . import gpus, health, hold, lock, services, slurm
+from . import backup, gpus, health, hold, lock, services, slurm
 from .system import attempt, read
 
 _UNITS = {
     "controller": ("mariadb", "slurmdbd", "slurmctld", "gpuyard-steward"),
     "compute": ("slurmd", "gpuyard-agent", "gpuyard-health.timer"),
 }
-# Until the first backup, the time at which they were switched on counts.
-_BACKUP_TIMER, _LAST_BACKUP = Path("/etc/systemd/system/gpuyard-backup.timer"), Path("/var/lib/gpuyard/last-backup")
 
 
 def visit(groups: list[str]) -> dict[str, Any]:
@@ -38,8 +35,8 @@ def visit(groups: list[str]) -> dict[str, Any]:
 
 def _controller(answers: bool) -> dict[str, Any]:
     found: dict[str, Any] = {"lock": lock.holder()}
-    if _BACKUP_TIMER.exists():
-        found["backup_age"] = time.time() - (_LAST_BACKUP if _LAST_BACKUP.exists() else _BACKUP_TIMER).stat().st_mtime
+    if backup.SCHEDULE.exists():  # until the first backup, the time at which they were switched on counts
+        found["backup_age"] = time.time() - (backup.LAST if backup.LAST.exists() else backup.SCHEDULE).stat().st_mtime
     with suppress(Failure):
         if answers:
             held = hold.held()

@@ -13,7 +13,6 @@ from .changes import Changes
 from .system import read, run, write
 
 _OURS = Path(storage.EXPORTS)
-_FSTAB = Path("/etc/fstab")
 _UNFINISHED = "# Not yet given to the kernel.\n"
 
 
@@ -36,7 +35,7 @@ def _check(share: Share) -> None:
         )
     if folder.resolve() != folder or any(each.is_file() for each in (folder, *folder.parents)):
         raise Refusal(f"{share.path} is a file, or leads through a link. Mount the disk there, or share its real path.")
-    for disk in re.findall(r"^\s*[^#\s]\S*\s+(/\S+?)/?\s", read(_FSTAB) or "", re.MULTILINE):
+    for disk in mounts.in_fstab():
         if storage.within(share.path, disk) and disk not in mounts.table():
             raise Refusal(f"{disk} is in /etc/fstab and not mounted, and would later hide {share.path}. Mount it.")
     for file in (Path("/etc/exports"), *_OURS.parent.glob("*.exports")):

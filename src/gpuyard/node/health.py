@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -12,11 +11,10 @@ from typing import Any
 from ..core import health
 from ..core.health import Complaint
 from ..core.spec import Spec
-from . import gpus, hold, nvml
+from . import gpus, hold, mounts, nvml
 from .system import read
 
 SETTINGS = Path("/etc/gpuyard/health.json")
-_SHARES = Path("/etc/gpuyard/mounts.json")  # the storage role's
 _PATIENCE = 30  # seconds
 
 
@@ -67,11 +65,6 @@ def _gpus() -> Iterator[Complaint]:
             yield health.driver(str(error))
 
 
-def _mounted() -> set[str]:
-    rows = (line.split() for line in (read("/proc/self/mounts") or "").splitlines())
-    return {re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[1]) for row in rows if row[2] != "autofs"}
-
-
 def _mount(path: str) -> Iterator[Complaint]:
     try:
         os.statvfs(path)  # which also wakes an automounter
@@ -80,7 +73,7 @@ def _mount(path: str) -> Iterator[Complaint]:
     except OSError as error:
         yield health.mount(path, str(error.strerror))
         return
-    if os.path.realpath(path) not in _mounted():
+    if mounts.table().get(os.path.realpath(path), ("", "autofs"))[1] == "autofs":
         yield health.mount(path, "nothing is mounted there")
 
 
@@ -98,7 +91,7 @@ def examine(drained: bool = False) -> list[Complaint]:
     settings = json.loads(read(SETTINGS) or "null") or {"disks": [], "mounts": []}
     silent = f"no answer in {_PATIENCE} s"
     found = _answer(_gpus, health.driver(silent))
-    for path in dict.fromkeys([*json.loads(read(_SHARES) or "[]"), *settings["mounts"]]):
+    for path in dict.fromkeys([*mounts.listed(), *settings["mounts"]]):
         found += _answer(partial(_mount, path), health.mount(path, silent))
     return found + _answer(partial(_disks, settings, drained), health.Complaint("a disk hangs", "See `dmesg`."))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from ..core import metrics
@@ -11,12 +10,9 @@ from ..core.errors import Failure
 from ..core.metrics import Sample
 from ..core.policy.queue import Job
 from ..core.spec import current
-from . import gpus, jobgroups, nvml, slurm
+from . import backup, gpus, jobgroups, nvml, slurm
 
-_BACKUP = {
-    "backup_enabled_timestamp_seconds": Path("/etc/systemd/system/gpuyard-backup.timer"),
-    "backup_success_timestamp_seconds": Path("/var/lib/gpuyard/last-backup"),
-}
+_BACKUP = {"backup_enabled_timestamp_seconds": backup.SCHEDULE, "backup_success_timestamp_seconds": backup.LAST}
 Readings = dict[str, float | None]
 
 

@@ -18,6 +18,7 @@ from . import packages, processes
 from .changes import Changes
 from .system import attempt, read, run
 
+_FSTAB = Path("/etc/fstab")
 _MOUNTER = Path(storage.UNITS, storage.MOUNTER)
 _AT_BOOT = Path(storage.UNITS, "multi-user.target.wants", storage.MOUNTER)
 
@@ -25,7 +26,11 @@ _AT_BOOT = Path(storage.UNITS, "multi-user.target.wants", storage.MOUNTER)
 def table() -> dict[str, tuple[str, str]]:
     """Source and type by mount point. Reading it never waits for a server."""
     rows = (line.split(" ") for line in (read("/proc/self/mounts") or "").splitlines())
-    return {row[1]: (row[0], row[2]) for row in rows}
+    return {re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[1]): (row[0], row[2]) for row in rows}
+
+
+def in_fstab() -> list[str]:
+    return re.findall(r"^\s*[^#\s]\S*\s+(/\S+?)/?\s", read(_FSTAB) or "", re.MULTILINE)
 
 
 def listed() -> list[str]:
@@ -78,11 +83,10 @@ def _look(path: str, ours: Mount | None, wanted: Mount | None) -> Place:
     place = Place(path, ours, mounted and mounted[0], admin=_admin_within(path))
     if mounted:
         return replace(place, users=_users(path) if ours and ours != wanted else ())
-    in_fstab = re.search(rf"^\s*[^#\s]\S*\s+{re.escape(path)}/?\s", read("/etc/fstab") or "", re.MULTILINE)
     folder = Path(path)
     return replace(
         place,
-        configured="/etc/fstab" if in_fstab else str(_unit(path)) if os.path.lexists(_unit(path)) else None,
+        configured=str(_FSTAB) if path in in_fstab() else str(_unit(path)) if os.path.lexists(_unit(path)) else None,
         folder=folder.resolve() == folder and not any(each.is_file() for each in (folder, *folder.parents)),
         entries=sorted(each.name for each in folder.iterdir()) if folder.is_dir() else (),
     )

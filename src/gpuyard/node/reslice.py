@@ -41,7 +41,6 @@ def refit_queue() -> None:
         kinds = suitable(job.ask, catalog) if job.ask else []
         tasks = job.id.split("_[")[0]  # the bare number stands for all of an array's tasks
         if job.ask and kinds and job.kind not in [kind.name for kind in kinds]:
-            fields = (f"{name.replace('_', '')}={value}" for name, value in job.ask.fields_for(kinds[0]).items())
-            attempt("scontrol", "update", f"JobId={tasks}", *fields)
+            slurm.update(tasks, job.ask.fields_for(kinds[0]))
         if job.reason == "BadConstraints" and (kinds or not job.ask):
             attempt("scontrol", "release", tasks)

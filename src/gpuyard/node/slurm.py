@@ -136,3 +136,10 @@ def number(job: Job) -> str:
 def notify(job: Job, message: str) -> None:
     """To srun's terminal, or a batch job's output."""
     attempt("scontrol", "notify", number(job), message)
+
+
+def update(job: str, fields: Mapping[str, str]) -> str:
+    """Returns Slurm's complaint, if any: the job may have started meanwhile."""
+    # scontrol spells the fields as job_submit.lua does, without the underscores.
+    words = (f"{name.replace('_', '')}={value}" for name, value in fields.items())
+    return attempt("scontrol", "update", f"JobId={job}", *words).stderr.strip()

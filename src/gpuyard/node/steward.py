@@ -16,10 +16,7 @@ def _tasks(job: str) -> str:
 
 
 def _update(job: str, fields: Mapping[str, str]) -> None:
-    # scontrol spells the fields as job_submit.lua does, without the underscores.
-    words = [f"{name.replace('_', '')}={value}" for name, value in fields.items()]
-    result = attempt("scontrol", "update", f"JobId={_tasks(job)}", *words)  # it may have started meanwhile
-    print(f"job {job}: {' '.join(words)} {result.stderr.strip()}", flush=True)
+    print(f"job {job}: {dict(fields)} {slurm.update(_tasks(job), fields)}", flush=True)
 
 
 def _steer() -> None:

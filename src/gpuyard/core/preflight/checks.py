@@ -1,8 +1,9 @@
 """The list of checks."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from .. import conf, plan
+from .. import conf, monitoring, plan
 from ..cluster import Cluster, inventory_problems
 from ..errors import Refusal
 from ..slurmconf import cgroup_conf, slurm_conf, slurmdbd_conf
@@ -11,12 +12,14 @@ from .finding import Finding, note
 
 
 def _settings(cluster: Cluster) -> Iterator[Finding]:
-    """Rendering raises what is wrong with the site's Slurm settings."""
+    """Rendering raises what is wrong with the site's settings."""
     slurmdbd_conf("", cluster.settings["slurm_dbd_settings"])
     for host in cluster.compute:
         cgroup_conf(2, host.settings["slurm_cgroup_settings"])
     slurm_conf(cluster)
     plan.policy(cluster)
+    if cluster.settings["monitoring_enabled"]:
+        monitoring.services(cluster, cluster.controller, defaultdict(str))
     yield from ()
 
 
