@@ -13,7 +13,7 @@ from ansible import constants
 from ansible.plugins import loader
 from ansible.plugins.callback import CallbackBase
 
-from gpuyard.control import variables
+from gpuyard.control import code, variables
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -24,6 +24,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     def v2_playbook_on_start(self, playbook: object) -> None:
         variables.options()
         variables.defaults()
+        code.archive()
         loader.filter_loader.get("default")  # asking for one loads them all
         loader.test_loader.get("defined")
         loader.action_loader.get("normal", class_only=True)
@@ -33,8 +34,9 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             # Mitogen would pin Ansible and all its workers to one CPU of two, and to fixed ones of more.
             affinity: Any = importlib.import_module("ansible_mitogen.affinity")
             affinity.policy = affinity.Policy()
-        gc.freeze()  # a worker's collector would touch, and so copy, every page that it inherits
 
     def v2_playbook_on_task_start(self, task: object, is_conditional: bool) -> None:
+        gc.collect()
+        gc.freeze()  # after a fork, a collector would touch, and so copy, every page that is shared
         if "ansible_mitogen.planner" in sys.modules:
             importlib.import_module("gpuyard.control.mitogen").install()

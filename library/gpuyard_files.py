@@ -14,35 +14,23 @@ options:
     type: list
     elements: dict
     required: true
+  packages: {description: To install first. Their services are not started., type: list, elements: str, default: []}
 """
 
-import shlex
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.gpuyard.module import finish
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import provide
 from ansible.module_utils.gpuyard.node.changes import Changes
-from ansible.module_utils.gpuyard.node.system import run
 
-_FILE = {"dest": {"required": True}, "content": {}, "mode": {"default": "0644"}, "validate": {}}
-OPTIONS = {"files": {"type": "list", "elements": "dict", "required": True, "options": _FILE}}
+OPTIONS = {"files": provide.FILES, "packages": provide.WORDS}
 
 
-def _validate(command: str, copy: str) -> None:
-    run(*(word.replace("%s", copy) for word in shlex.split(command)))
-
-
-def main(module: Any) -> dict[str, Any]:
-    changes = Changes(module.check_mode)
-    for file in module.params["files"]:
-        check = partial(_validate, file["validate"]) if file["validate"] else None
-        changes.file(Path(file["dest"]), file["content"], check, int(file["mode"], 8))
-    written = [diff["after_header"] for diff in changes.diffs]
-    return {"changed": bool(written), "written": written, "diff": changes.diffs}
+def main(params: dict[str, Any], changes: Changes) -> None:
+    provide.packages(params["packages"], changes, start=False)
+    provide.files(params["files"], changes)
 
 
 if __name__ == "__main__":
-    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
-    finish(ansible, lambda: main(ansible))
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -13,24 +13,16 @@ options:
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.gpuyard.module import finish
-from ansible.module_utils.gpuyard.node import packages
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import provide
+from ansible.module_utils.gpuyard.node.changes import Changes
 
-OPTIONS = {
-    "names": {"type": "list", "elements": "str", "required": True},
-    "start": {"type": "bool", "default": True},
-}
+OPTIONS = {"names": provide.WORDS, "start": {"type": "bool", "default": True}}
 
 
-def main(module: Any) -> dict[str, Any]:
-    wanted = {each: each.partition("=")[::2] for each in module.params["names"]}
-    have = packages.installed(*(name for name, _ in wanted.values()))
-    missing = [each for each, (name, version) in wanted.items() if name not in have or version not in ("", have[name])]
-    if missing and not module.check_mode:
-        packages.install(missing, module.params["start"])
-    return {"changed": bool(missing), "diff": {"prepared": "\n".join(f"install {each}" for each in missing)}}
+def main(params: dict[str, Any], changes: Changes) -> None:
+    provide.packages(params["names"], changes, params["start"])
 
 
 if __name__ == "__main__":
-    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
-    finish(ansible, lambda: main(ansible))
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -7,22 +7,26 @@ short_description: Install gpuyard's own code under /usr/local/lib/gpuyard
 author: gpuyard
 options:
   archive: {description: The code, as the lookup gpuyard_code gives it., type: str, required: true}
+  files: {description: "Commands that start it, as gpuyard_files takes them.", type: list, elements: dict}
 """
 
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.gpuyard.module import finish
-from ansible.module_utils.gpuyard.node import runtime
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import provide, runtime
+from ansible.module_utils.gpuyard.node.changes import Changes
 
-OPTIONS = {"archive": {"type": "str", "required": True, "no_log": True}}  # not secret, only long
+OPTIONS = {
+    "archive": {"type": "str", "required": True, "no_log": True},  # not secret, only long
+    "files": provide.FILES,
+}
 
 
-def main(module: Any) -> dict[str, Any]:
-    files = runtime.converge(module.params["archive"], module.check_mode)
-    return {"changed": bool(files), "diff": {"prepared": f"{runtime.HOME}: {len(files)} files"}}
+def main(params: dict[str, Any], changes: Changes) -> None:
+    runtime.converge(params["archive"], changes)
+    provide.files(params["files"], changes)
 
 
 if __name__ == "__main__":
-    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
-    finish(ansible, lambda: main(ansible))
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

@@ -7,7 +7,9 @@ short_description: Keep a daemon enabled and running on its current files, resta
 author: gpuyard
 options:
   name: {description: The systemd unit., type: str, required: true}
-  reads: {description: The files that it reads when it starts., type: list, elements: str, default: []}
+  packages: {description: To install first., type: list, elements: str, default: []}
+  files: {description: "Its own files, as gpuyard_files takes them.", type: list, elements: dict, default: []}
+  reads: {description: Other files that it reads when it starts., type: list, elements: str, default: []}
   outdated: {description: Whether this run changed or removed one of them., type: bool, default: false}
   validate: {description: A command that must pass before a restart., type: list, elements: str, default: []}
   ready: {description: A command that passes once the daemon serves., type: list, elements: str, default: []}
@@ -16,29 +18,29 @@ options:
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.gpuyard.module import finish
-from ansible.module_utils.gpuyard.node import services
+from ansible.module_utils.gpuyard.module import finish_changes
+from ansible.module_utils.gpuyard.node import provide, services
+from ansible.module_utils.gpuyard.node.changes import Changes
 
-_WORDS = {"type": "list", "elements": "str", "default": []}
 OPTIONS = {
     "name": {"type": "str", "required": True},
-    "reads": _WORDS,
+    "files": provide.FILES,
     "outdated": {"type": "bool", "default": False},
-    "validate": _WORDS,
-    "ready": _WORDS,
+    **dict.fromkeys(("packages", "reads", "validate", "ready"), provide.WORDS),
 }
 
 
-def main(module: Any) -> dict[str, Any]:
-    params = module.params
-    verbs = services.needs(params["name"], params["reads"])
-    if params["outdated"] and "restart" not in verbs:
+def main(params: dict[str, Any], changes: Changes) -> None:
+    provide.packages(params["packages"], changes)
+    name, written = params["name"], provide.files(params["files"], changes)
+    verbs = services.needs(name, [*params["reads"], *(each["dest"] for each in params["files"])])
+    if (written or params["outdated"]) and "restart" not in verbs:
         verbs.append("restart")
-    if not module.check_mode:
-        services.converge(params["name"], verbs, params["validate"], params["ready"])
-    return {"changed": bool(verbs), "diff": {"prepared": f"{params['name']}: {', '.join(verbs)}"}}
+    if verbs:
+        changes.do(
+            f"{name}: {', '.join(verbs)}", lambda: services.converge(name, verbs, params["validate"], params["ready"])
+        )
 
 
 if __name__ == "__main__":
-    ansible = AnsibleModule(OPTIONS, supports_check_mode=True)
-    finish(ansible, lambda: main(ansible))
+    finish_changes(AnsibleModule(OPTIONS, supports_check_mode=True), main)

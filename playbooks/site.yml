@@ -19,6 +19,7 @@
         - name: Back up the controller every day
           ansible.builtin.import_role:
             name: backup
+            rolespec_validate: false
       always:
         - name: Give the lock back
           ansible.builtin.import_role:

@@ -31,3 +31,4 @@
 - name: Watch the cluster
   ansible.builtin.import_role:
     name: monitoring
+    rolespec_validate: false

@@ -19,13 +19,15 @@ def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
 
 
 def finish_changes(module: Any, work: Callable[[dict[str, Any], Changes], dict[str, Any] | None]) -> None:
-    """Like `finish`, for work that lists its changes. A failure is given the name in the option `host`."""
+    """Like `finish`, for work that lists its changes. An option `host` names the machine in a failure."""
 
     def listed() -> dict[str, Any]:
         changes = Changes(module.check_mode)
         try:
             extra = work(module.params, changes) or {}
         except Failure as error:
+            if "host" not in module.params:
+                raise
             raise type(error)(f"{module.params['host']}: {error}") from error
         for text in changes.warnings:
             module.warn(text)

@@ -107,6 +107,7 @@ import ansible.module_utils.gpuyard.node.owner
 import ansible.module_utils.gpuyard.node.packages
 import ansible.module_utils.gpuyard.node.probe
 import ansible.module_utils.gpuyard.node.processes
+import ansible.module_utils.gpuyard.node.provide
 import ansible.module_utils.gpuyard.node.pyxis
 import ansible.module_utils.gpuyard.node.reboot
 import ansible.module_utils.gpuyard.node.reslice

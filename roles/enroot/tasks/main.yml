@@ -1,7 +1,3 @@
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Install enroot and its capabilities
   gpuyard_vendor:
     component: enroot

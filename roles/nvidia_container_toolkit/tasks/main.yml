@@ -1,7 +1,3 @@
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Set up the toolkit on a host with GPUs
   when:
     - nvidia_container_toolkit_install | bool

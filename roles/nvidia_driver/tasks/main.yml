@@ -1,7 +1,3 @@
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Install a missing driver, and hold its packages
   gpuyard_driver:
     host: "{{ inventory_hostname }}"

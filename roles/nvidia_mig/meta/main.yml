@@ -1,2 +1,3 @@
 dependencies:
+  - probe
   - runtime

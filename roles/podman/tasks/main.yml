@@ -1,10 +1,6 @@
-- name: Install Podman
-  gpuyard_packages:
-    names: [catatonit, crun, fuse-overlayfs, podman, uidmap]
-    start: false # jobs run it directly, and need none of its services
-
-- name: Tell Podman about the registries
+- name: Install Podman, and tell it about the registries
   gpuyard_files:
+    packages: [catatonit, crun, fuse-overlayfs, podman, uidmap] # jobs run it directly, and need none of its services
     files:
       - dest: /etc/containers/registries.conf.d/50-gpuyard.conf
         content: "{{ lookup('ansible.builtin.template', 'registries.conf.j2') }}"

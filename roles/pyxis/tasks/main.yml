@@ -1,7 +1,3 @@
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Install pyxis, if this Slurm can load it
   gpuyard_vendor:
     component: pyxis

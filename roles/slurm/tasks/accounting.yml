@@ -15,6 +15,9 @@
 - name: Run slurmdbd
   gpuyard_service:
     name: slurmdbd
-    reads: [/etc/slurm/slurmdbd.conf, /etc/systemd/system/slurmdbd.service.d/gpuyard.conf]
+    files:
+      - dest: /etc/systemd/system/slurmdbd.service.d/gpuyard.conf
+        content: "{{ lookup('ansible.builtin.template', 'unit.conf.j2', template_vars={'after': 'mariadb.service'}) }}"
+    reads: [/etc/slurm/slurmdbd.conf]
     outdated: "{{ __slurm_dbd_conf is changed }}"
     ready: [sacctmgr, --noheader, list, cluster]

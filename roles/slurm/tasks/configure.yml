@@ -1,7 +1,3 @@
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Record the hardware in the site, and work out slurm.conf
   gpuyard_plan:
     save: true
@@ -13,6 +9,7 @@
   ansible.builtin.import_role:
     name: policy
     tasks_from: rules
+    rolespec_validate: false # the plan has checked every variable
   vars:
     __policy_wanted: "{{ __slurm_plan.policy }}"
 
@@ -42,18 +39,15 @@
     create: true
     mode: "0644"
 
-- name: Run the accounting database
-  ansible.builtin.import_tasks: accounting.yml
-  when: __slurm_controls
-
-- name: Run the controller
-  ansible.builtin.import_tasks: controller.yml
+- name: Run the controller and its accounting
+  ansible.builtin.include_tasks: controller.yml
   when: __slurm_controls
 
 - name: Give people their accounts, shares and limits
   ansible.builtin.import_role:
     name: policy
     tasks_from: accounts
+    rolespec_validate: false
   vars:
     __policy_wanted: "{{ __slurm_plan.policy }}"
 

@@ -1,13 +1,12 @@
-- name: Keep slurmctld up
-  gpuyard_files:
+- name: Run the accounting database
+  ansible.builtin.import_tasks: accounting.yml
+
+- name: Run slurmctld, and keep it up
+  gpuyard_service:
+    name: slurmctld
     files:
       - dest: /etc/systemd/system/slurmctld.service.d/gpuyard.conf
         content: "{{ lookup('ansible.builtin.template', 'unit.conf.j2', template_vars={'after': 'slurmdbd.service'}) }}"
-  register: __slurm_controller_files
-
-- name: Run slurmctld
-  gpuyard_service:
-    name: slurmctld
-    reads: [/etc/slurm/slurm.conf, /etc/systemd/system/slurmctld.service.d/gpuyard.conf]
-    outdated: "{{ __slurm_conf is changed or __slurm_controller_files is changed }}"
+    reads: [/etc/slurm/slurm.conf]
+    outdated: "{{ __slurm_conf is changed }}"
     ready: [sinfo]

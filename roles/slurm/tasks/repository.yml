@@ -7,4 +7,3 @@
         content: "{{ lookup('ansible.builtin.template', 'slurm.sources.j2') }}"
       - dest: /etc/apt/preferences.d/gpuyard-slurm
         content: "{{ lookup('ansible.builtin.template', 'slurm.preferences.j2') }}"
-  when: slurm_repository is truthy

@@ -5,10 +5,6 @@
     mode: "0711"
   when: __yard_computes
 
-- name: Look at the machine, unless preflight did
-  gpuyard_probe:
-    refresh: false
-
 - name: Work out which GPUs the cluster has
   gpuyard_plan:
   run_once: true
@@ -27,13 +23,8 @@
       - dest: /etc/systemd/system/gpuyard-cache@.service
         content: "{{ lookup('ansible.builtin.template', 'gpuyard-cache@.service.j2') if __yard_computes else none }}"
 
-- name: Set up a compute node for containers
+- name: Unpack images into a cache that keeps within its limit
+  gpuyard_service:
+    name: gpuyard-cache.socket
+    packages: [squashfs-tools]
   when: __yard_computes
-  block:
-    - name: Install the tools that pack and unpack images
-      gpuyard_packages:
-        names: [squashfs-tools]
-
-    - name: Keep the cache within its limit
-      gpuyard_service:
-        name: gpuyard-cache.socket

@@ -4,6 +4,7 @@ import base64
 import importlib.util
 import io
 import zipfile
+from functools import cache
 from pathlib import Path
 
 from ..core.errors import Failure
@@ -30,6 +31,7 @@ def mitogen_list() -> str:
     ) + "".join(f"import ansible.module_utils.gpuyard.{name}\n" for name in names if "preflight" not in name)
 
 
+@cache
 def archive() -> str:
     """A zip, in base64."""
     buffer = io.BytesIO()

@@ -9,6 +9,7 @@ from typing import Any
 from ansible_mitogen import planner
 
 from ..paths import PACKAGE
+from .code import nvml_source
 
 _NAME = "ansible.module_utils.gpuyard"
 
@@ -16,7 +17,7 @@ _NAME = "ansible.module_utils.gpuyard"
 def sources() -> dict[str, tuple[str, bool]]:
     """By module name: its text, and whether it is a package."""
     files = [PACKAGE / name for name in ("__init__.py", "module.py", "shipped.py")]
-    found = {}
+    found = {"pynvml": (nvml_source(), False)}
     for path in (*files, *(PACKAGE / "core").rglob("*.py"), *(PACKAGE / "node").rglob("*.py")):
         name = ".".join((_NAME, *path.relative_to(PACKAGE).with_suffix("").parts))
         found[name.removesuffix(".__init__")] = path.read_text(), path.stem == "__init__"

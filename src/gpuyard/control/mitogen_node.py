@@ -3,10 +3,12 @@
 import importlib
 import sys
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from pathlib import Path
 from types import ModuleType
 
 SOURCES: dict[str, tuple[str, bool]]
+INSTALLED = Path("/usr/local/lib/gpuyard")
 
 
 class Memory(MetaPathFinder, Loader):
@@ -17,9 +19,16 @@ class Memory(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=self.sources[name][1]) if name in self.sources else None
 
     def exec_module(self, module: ModuleType) -> None:
-        exec(compile(self.sources[module.__name__][0], module.__name__, "exec", dont_inherit=True), vars(module))
+        name, (text, is_package) = module.__name__, self.sources[module.__name__]
+        stem = name.removeprefix("ansible.module_utils.").replace(".", "/")
+        installed = INSTALLED / f"{stem}{'/__init__' if is_package else ''}.py"
+        # Compiling is most of the cost, and a node that has this very text has compiled it before.
+        same = installed.is_file() and installed.read_bytes() == text.encode()
+        code = SourceFileLoader(name, str(installed)).get_code(name) if same else None
+        exec(code or compile(text, name, "exec", dont_inherit=True), vars(module))
 
 
 sys.meta_path.insert(0, Memory())
 importlib.import_module("ansible.module_utils.gpuyard.module")
 importlib.import_module("ansible.module_utils.gpuyard.shipped")
+importlib.import_module("pynvml")

@@ -1,0 +1,3 @@
+- name: Look at the machine, unless preflight did
+  gpuyard_probe:
+    refresh: false
