@@ -1,6 +1,7 @@
 # `make demo` and `make test` set up all that they need, and say what they install.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+RUNS := .venv/.runs
 READY := .venv/.installed
 # Unit tests that start Ansible or search widely. They would take `make check` past its minute.
 LONG := $(foreach each,advice input manual mitogen parsers,tests/unit/test_$(each).py)
@@ -9,7 +10,7 @@ unexport GPUYARD_SITE
 
 .PHONY: demo check lint test test-all bench bench-large docs lock down
 
-demo: $(READY) ## Start a simulated lab and run GPU jobs on it
+demo: $(RUNS) ## Start a simulated lab and run GPU jobs on it
 	@$(BIN)/gpuyard lab up
 	@sh molecule/demo.sh
 
@@ -36,14 +37,13 @@ test-all: test ## That, and the scenarios that are too slow for CI
 	$(BIN)/gpuyard lab down
 	$(BIN)/pytest -q tests/vm
 
-# Each goes on after another has missed its target. IMAGE is one of ana's in the running lab.
-bench: $(READY) ## Print each figure beside its target; those of the lab need one running
+# Each goes on after another has missed its target.
+bench: $(READY) ## Print each figure beside its target. It leaves the seven-machine lab running
+	@$(BIN)/gpuyard lab up --full >/dev/null
+	@PYTHONPATH=tests $(BIN)/python -c 'import images, support; images.build_box(support.Site(), "ana")'
 	@status=0; \
-	for each in yard_help offline_plan mig_layouts; do $(BIN)/python benchmarks/$$each.py || status=1; done; \
-	if ! $(BIN)/gpuyard lab site >/dev/null; then echo "Left out: apply, and a container's start."; exit $$status; fi; \
-	$(BIN)/python benchmarks/apply.py || status=1; \
-	if [ -z "$(IMAGE)" ]; then echo "Left out: a container's start, which needs IMAGE=NAME."; exit $$status; fi; \
-	$(BIN)/gpuyard lab exec ws1 --user ana -- python3 - "$(IMAGE)" --gpu titan_v <benchmarks/container_start.py && exit $$status
+	for each in yard_help offline_plan mig_layouts apply; do $(BIN)/python benchmarks/$$each.py || status=1; done; \
+	$(BIN)/gpuyard lab exec ws1 --user ana -- python3 - $(or $(IMAGE),box) --gpu titan_v <benchmarks/container_start.py && exit $$status
 
 bench-large: $(READY) ## Converge a lab of 30 containers, or NODES=N, and report the cost for each
 	$(BIN)/python benchmarks/large_lab.py $(if $(NODES),--nodes $(NODES))
@@ -52,17 +52,22 @@ docs: $(READY) ## Regenerate docs/variables.md from the roles' argument specs, a
 	$(BIN)/python -c 'from gpuyard.control.code import mitogen_list as text; print(text(), end="")' >src/gpuyard/shipped.py
 	$(BIN)/python -m gpuyard.control.reference >docs/variables.md
 
-down: $(READY) ## Remove the lab
+down: $(RUNS) ## Remove the lab
 	$(BIN)/gpuyard lab down
 
 lock: ## Resolve requirements.lock again; needs uv
 	uv pip compile --quiet --extra dev --python-version 3.11 --universal --fork-strategy fewest --no-header --no-annotate pyproject.toml -o requirements.lock
 
-$(READY): requirements.lock pyproject.toml
+$(READY): $(RUNS)
+	@echo "==> Installing the test tools of requirements.lock into .venv"
+	@$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
+	@touch $@
+
+$(RUNS): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gpuyard needs Python 3.11 or later: make PYTHON=python3.12")'
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { echo "==> Installing with apt: python3-venv"; \
 		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); $$sudo apt-get -qq update; $$sudo apt-get -qq install -y python3-venv; }
-	@echo "==> Installing gpuyard and the packages of requirements.lock into .venv"
+	@echo "==> Installing gpuyard and what it needs into .venv"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --no-deps --requirement requirements.lock --editable .
+	@$(BIN)/pip install --quiet --constraint requirements.lock --editable .
 	@touch $@

@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
+from ansible.utils.display import Display
+
 from gpuyard.control import evaluations
 from gpuyard.control.action import Action, refuse
 from gpuyard.control.inventory import Inventory, plain
@@ -32,6 +34,7 @@ class ActionModule(Action):
             return {"skipped": True, "msg": "Jobs are not run in check mode."}
         if step == "judge":
             return _judge(inventory.site, cluster, plain(self._task.args["results"]), baseline)
+        Display().display(f"==> {self._task.name}")  # Ansible names a task only when it has ended
         arguments = {"step": step, "users": users, "wait": settings["evaluate_wait"]}
         arguments["image"] = self._task.args.get("image") or settings["evaluate_image"]
         arguments["nodes"] = [host.node for host in cluster.compute if host.name in task_vars["ansible_play_hosts_all"]]

@@ -32,10 +32,12 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         if ignore_errors:
             return
         self._collect(result)
-        host, message = result.host.name, str(result.result.get("msg") or f"{result.task_name} failed")
+        host = result.task.delegate_to or result.host.name
+        message = str(result.result.get("msg") or f"{result.task_name} failed")
         refused = bool(result.result.get("refused"))
         self.report["refused"] |= refused
-        self.report["errors"].append(message if refused or message.startswith(host) else f"{host}: {message}")
+        names_hosts = refused or "gpuyard_report" in result.result or message.startswith(host)
+        self.report["errors"].append(message if names_hosts else f"{host}: {message}")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self.report["errors"].append(f"{result.host.name}: it cannot be reached. {result.result.get('msg', '')}")

@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from gpuyard.core import containers, geometry, gres, placement, slurmconf
+from gpuyard.core import containers, geometry, gres, placement, slurmconf, storage
 from gpuyard.core.cluster import node_name
 from gpuyard.core.errors import Refusal
 from gpuyard.core.record import parse_record
@@ -35,6 +35,12 @@ def slurm_node_name(inventory_name: str, chosen: str | None) -> str:
     return node_name(inventory_name, {"slurm_node_name": chosen})
 
 
+def shared_homes(shares: object, server: str | None) -> dict[str, str | None]:
+    """The `path` of the share that holds homes, and its `server` if that is one of ours."""
+    found = next((each for each in storage.parse_shares(shares) if each.homes), None)
+    return {"path": found.path if found else None, "server": server if found and found.served else None}
+
+
 def _as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def wrapper(*arguments: object, **named: object) -> Any:
@@ -52,6 +58,7 @@ class FilterModule:
             "gpuyard_mig_place": _as_filter(mig_place),
             "gpuyard_node": _as_filter(node),
             "gpuyard_node_name": _as_filter(slurm_node_name),
+            "gpuyard_shared_homes": _as_filter(shared_homes),
             "gpuyard_enroot_files": _as_filter(containers.enroot_files),
             "gpuyard_cgroup_conf": _as_filter(slurmconf.cgroup_conf),
             "gpuyard_slurmdbd_conf": _as_filter(slurmconf.slurmdbd_conf),

@@ -1,5 +1,5 @@
 # The machines of the cluster. gpuyard finds their CPUs, memory and GPUs by itself.
-# Where a name does not resolve, give an address:  ws1: {ansible_host: 192.0.2.11}
+# Where `ssh NAME` is not enough:  ws1: {ansible_host: 192.0.2.11, ansible_user: admin}
 controller:
   hosts:
     ws1:

@@ -41,7 +41,7 @@ def main(params: dict[str, Any]) -> object:
         runner.clean()
         return {}
     if params["step"] == "workload":
-        return workload.compare(params["users"], params["sliced"])
+        return workload.compare(params["users"], params["nodes"], params["sliced"])
     return evaluation.stage(params["step"], runner, params["nodes"])
 
 

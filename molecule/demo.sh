@@ -24,6 +24,7 @@ The lab is running. To go on:
   . .venv/bin/activate
   gpuyard lab exec ws1 --user ana -- bash      # be a student: sinfo, srun --gpus=1 ..., yard --help
   cd "$(gpuyard lab site)"                     # be the admin: edit hosts.yml, gpuyard plan, gpuyard apply
+  gpuyard lab up --pytorch && gpuyard evaluate # there: real AI tasks, on the CPU
   gpuyard lab up --full                        # all seven machines
   gpuyard lab down                             # remove it
 TEXT

@@ -49,3 +49,6 @@
           ansible.builtin.import_role:
             name: change
             tasks_from: end
+
+- name: Make sure that the lock is given back
+  ansible.builtin.import_playbook: release.yml

@@ -13,6 +13,7 @@ from gpuyard.core.errors import Refusal
 from gpuyard.core.evaluation import trials, verdict, workload
 from gpuyard.core.evaluation.workload import Task
 from gpuyard.core.policy.offer import make_catalog
+from gpuyard.core.record import parse_record
 from gpuyard.reports import evaluation
 from gpuyard.yard import flags
 
@@ -121,7 +122,22 @@ def test_busy_devices_are_remarked_on_but_nothing_at_all_is_a_failure():
     busy = job(status="busy", problem="it waited", uuids="", ran_on=None)
     assert judge(job(), busy)["remarks"] == ["dgx (a100): it waited"]
     assert not judge(job(), busy)["failures"]
-    assert "nothing was tried" in judge(busy)["failures"][0]
+    assert (judge(job(), job(), busy)["devices_tried"], judge(job(), job(), busy)["devices"]) == (1, 3)
+    assert "nothing was tried" in judge(busy, job(stage="storage", type=None, gpus=0))["failures"][0]
+    assert "No task could be run" in judge()["failures"][0]
+
+
+def test_only_the_rival_of_its_own_scavenger_may_displace_a_job():
+    scavenger, rival = trials.preemption(CATALOG, CATALOG.nodes)
+    others = [*trials.devices(CATALOG.nodes), *trials.storage(CATALOG.nodes), *trials.parallel(CATALOG, CATALOG.nodes)]
+    assert all("--tier=scavenger" in each.words("image", "/home") for each in (scavenger, *others))
+    assert (rival.node, rival.kind) == (scavenger.node, scavenger.kind)
+    assert scavenger.gpus == CATALOG.nodes[rival.node].devices[rival.kind]
+
+
+def test_cards_of_one_type_and_two_models_are_no_equals():
+    mixed = parse_record(records.record(records.gpu(), records.gpu("NVIDIA A100-PCIE-40GB", 1)))
+    assert not verdict.judge([{"jobs": [job(0), job(1, matmul=9500.0)]}], [mixed], {}, convert({})[0])["failures"]
 
 
 def test_both_runs_of_the_workload_have_the_same_cards():

@@ -1,5 +1,6 @@
 """PyTorch for `gpuyard evaluate` in the closed lab: Debian's CPU build, as a `docker save` file in the shared home."""
 
+import shlex
 import subprocess
 
 from ..core.errors import Failure
@@ -7,6 +8,16 @@ from . import host, image, machines
 
 FILE = "/home/pytorch.tar"
 _IMAGE = f"{machines.NAME}-pytorch:trixie"
+_PACKAGES = "python3-torch,python3-sklearn,libopenblas0-pthread"
+# Debian's PyTorch has no libuv, and torchrun has no setting that does without it.
+_NO_LIBUV = """
+import os
+os.environ["USE_LIBUV"] = "0"
+class TCPStore(TCPStore):
+    def __init__(self, *words, **named):
+        super().__init__(*words, **named | {"use_libuv": False})
+"""
+_HOOK = f'echo {shlex.quote(_NO_LIBUV)} >>"$1"/usr/lib/python3/dist-packages/torch/distributed/__init__.py'
 
 
 def provide() -> None:
@@ -16,7 +27,7 @@ def provide() -> None:
         return
     if not client.images.list(_IMAGE):
         host.say("Building an image with Debian's PyTorch (a minute or two, once)")
-        image.bootstrap(client, _IMAGE, "--variant=essential", "--include=python3-torch,python3-sklearn")
+        image.bootstrap(client, _IMAGE, "--variant=essential", f"--include={_PACKAGES}", f"--customize-hook={_HOOK}")
     store = ["docker", "exec", "-i", str(controller.name), "sh", "-c", 'cat >"$0.part"', FILE]
     with subprocess.Popen(["docker", "save", _IMAGE], stdout=subprocess.PIPE) as saving:
         stored = subprocess.run(store, stdin=saving.stdout)

@@ -3,16 +3,16 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
+from ..core.errors import Failure
 from ..core.evaluation import trials
 from ..core.evaluation.trials import Trial
 from ..core.policy.catalog import Catalog, Node
-from ..core.policy.queue import Job
 from . import slurm, usage
 from .system import as_user, attempt, run
 
@@ -43,6 +43,13 @@ def usable(catalog: Catalog, names: Iterable[str]) -> tuple[dict[str, Node], lis
     return found, failures, remarks
 
 
+def _cause(log: Sequence[str]) -> str:
+    """Python's first error; else the last words that are not Slurm's."""
+    errors = (line for line in log if re.match(r"(\[rank\d+\]: )?[\w.]+Error: ", line))
+    others = (line for line in reversed(log) if re.search(r"\w", line) and not line.startswith(("srun:", "slurmstepd")))
+    return next(errors, None) or next(others, "no output")
+
+
 @dataclass(frozen=True)
 class Runner:
     user: str
@@ -58,7 +65,7 @@ class Runner:
 
     def clean(self) -> None:
         cancel([self.user])
-        self._run("rm", "-rf", self.folder)
+        attempt(*as_user(self.user), "rm", "-rf", self.folder)  # NFS keeps what a dying job has open
 
     def prepare(self, examples: Mapping[str, str], source: str) -> str:
         """Give the user the examples, and an image from `source` or else their Dockerfile. Returns its name."""
@@ -71,7 +78,9 @@ class Runner:
         image = f"{NAME}:{sha256((source + version or examples['Dockerfile']).encode()).hexdigest()[:12]}"
         known = {each["name"] for each in json.loads(self._run("yard", "images", "--json"))}
         if image not in known:
-            self._run("yard", *(("pull", "-t", image, "--", source) if source else ("build", "-t", image, folder)))
+            make = ("pull", "-t", image, "--", source) if source else ("build", "-t", image, folder)
+            if (done := attempt(*as_user(self.user), f"SLURM_IMMEDIATE={self.wait}", "yard", *make)).returncode:
+                raise Failure(f"The image was not made: {done.stderr.strip()[-1500:]}\nSee evaluate_image.")
         for older in (name for name in known - {image} if name.startswith(f"{NAME}:")):
             self._run("yard", "rmi", older)
         return image
@@ -92,27 +101,25 @@ class Runner:
     def _log(self, job: str) -> str:
         return attempt(*as_user(self.user), "yard", "logs", job).stdout
 
-    def _queued(self, outcomes: Sequence[Outcome]) -> dict[str, Job]:
-        """Those of the jobs that are still in the queue, after giving up the ones that will not start."""
-        queue = {job.id: job for job in slurm.jobs(f"--user={self.user}", f"--name={NAME}")}
-        for outcome in outcomes:
-            job = queue.get(outcome["job"])
-            if job is None or job.state != "PENDING" or outcome["status"] != "waiting":
-                continue
-            if re.match("launch.failed|JobHeld|ReqNodeNotAvail,.UnavailableNodes", job.reason):
-                outcome |= {
-                    "status": "failed",
-                    "problem": f"job {job.id} cannot start ({job.reason}). Run `gpuyard doctor`.",
-                }
-            elif job.waited > self.wait:
-                outcome |= {
-                    "status": "busy",
-                    "problem": f"a job waited {self.wait} s ({job.reason}), and was given up.",
-                }
-            else:
-                continue
-            attempt("scancel", job.id)
-        return {each["job"]: queue[each["job"]] for each in outcomes if each["job"] in queue}
+    def _follow(self, outcomes: Sequence[Outcome], until: Callable[[], bool] = bool) -> None:
+        """Wait for the jobs to leave the queue, giving up those that will not."""
+        deadline = time.monotonic() + self.wait + trials.TIME_LIMIT + 300
+        while not until():
+            queue = {job.id: job for job in slurm.jobs(f"--user={self.user}", f"--name={NAME}")}
+            live = [each for each in outcomes if each["status"] == "waiting" and each["job"] in queue]
+            if not live:
+                return
+            for outcome in live:
+                job = queue[outcome["job"]]
+                if time.monotonic() > deadline or re.match("launch.failed|JobHeld", job.reason):
+                    problem = f"job {job.id} is stuck, {job.state} ({job.reason}). Run `gpuyard doctor`."
+                    outcome |= {"status": "failed", "problem": problem}
+                elif job.ready and job.waited > self.wait:
+                    problem = f"a job waited {self.wait} s ({job.reason}), and was given up."
+                    outcome |= {"status": "busy", "problem": problem}
+                if outcome["status"] != "waiting":
+                    attempt("scancel", job.id)
+            time.sleep(1)
 
     def _finish(self, trial: Trial, outcome: Outcome) -> Outcome:
         if outcome["status"] != "waiting":
@@ -130,14 +137,12 @@ class Runner:
         outcome |= {"nodes": runs[-1].nodes, "restarts": len(runs) - 1}
         if runs[-1].state == "COMPLETED" and set(tasks) == {each.split()[0] for each in trial.programs}:
             return outcome | {"status": "ran"}
-        cause = next((line for line in reversed(log) if not line.startswith(("srun:", "slurmstepd:"))), "no output")
-        problem = f"job {job} ended as {runs[-1].state}: {cause[:300]} (as {self.user}, see `yard logs {job}`)"
+        problem = f"job {job} ended as {runs[-1].state}: {_cause(log)[:300]} (as {self.user}, see `yard logs {job}`)"
         return outcome | {"status": "failed", "problem": problem}
 
     def together(self, wanted: Sequence[Trial]) -> list[Outcome]:
         outcomes = [self._submit(trial) for trial in wanted]
-        while self._queued(outcomes):
-            time.sleep(1)
+        self._follow(outcomes)
         return [self._finish(*each) for each in zip(wanted, outcomes, strict=True)]
 
     def storage(self, nodes: trials.Nodes) -> list[Outcome]:
@@ -147,30 +152,37 @@ class Runner:
 
     def preempt(self, scavenger: Trial, rival: Trial) -> Outcome:
         outcome = self._submit(scavenger)
-        while self._queued([outcome]) and "epoch 1 is saved" not in self._log(outcome["job"]):
-            time.sleep(1)
-        if self._queued([outcome]) and (other := self.together([rival])[0])["status"] != "ran":
-            attempt("scancel", outcome["job"])
+
+        def saved() -> bool:
+            return "epoch 1 is saved" in self._log(outcome["job"] or "0")
+
+        self._follow([outcome], until=saved)
+        if saved() and (other := self.together([rival])[0])["status"] != "ran":
             return other
-        while self._queued([outcome]):
-            time.sleep(1)
+        self._follow([outcome])
         return self._finish(scavenger, outcome)
 
 
 def stage(name: str, runner: Runner, names: Sequence[str]) -> dict[str, Any]:
     catalog = slurm.catalog()
     nodes, failures, remarks = usable(catalog, names)
+    jobs: list[Outcome] = []
     try:
         if name == "devices":
             jobs = runner.together(list(trials.devices(nodes)))
         elif name == "storage":
             jobs = runner.storage(nodes)
         elif name == "parallel":
-            jobs = runner.together(list(trials.parallel(catalog, nodes)))
+            everywhere = set(catalog.nodes) <= set(names)  # Slurm chooses the two nodes
+            remarks += [] if everywhere else ["Under --limit, no job runs on two nodes."]
+            jobs = runner.together(list(trials.parallel(catalog, nodes, across=everywhere)))
         else:
             pair = trials.preemption(catalog, nodes)
             jobs = [runner.preempt(*pair)] if pair else []
+        remarks += [] if jobs else [f"These nodes have nothing on which to try the task {name}."]
+        failures += usable(catalog, nodes)[1]  # those that went out of service meanwhile
+    except Failure as error:  # the other tasks' results are still worth having
+        failures.append(f"The task {name} broke off: {error}")
     finally:
         cancel([runner.user])
-    remarks += [] if jobs else [f"These nodes have nothing on which to try the task {name}."]
     return {"jobs": jobs, "failures": failures, "remarks": remarks}

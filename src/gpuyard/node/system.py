@@ -41,7 +41,8 @@ def as_user(name: str) -> list[str]:
     except KeyError:
         raise Failure(f"There is no user {name} here. Run `gpuyard apply`.") from None
     become = ["setpriv", f"--reuid={name}", f"--regid={group}", "--init-groups", "--reset-env"]
-    return [*become, "env", "--chdir=/", "CUDA_DEVICE_ORDER=PCI_BUS_ID"]
+    proxies = (f"{key}={value}" for key, value in os.environ.items() if key.lower().endswith("_proxy"))
+    return [*become, "env", "--chdir=/", "CUDA_DEVICE_ORDER=PCI_BUS_ID", *proxies]
 
 
 def read(path: str | Path) -> str | None:

@@ -79,12 +79,16 @@ def _left_out(why: str) -> dict[str, Any]:
     return {"remarks": [f"The mixed workload was left out: {why}."]}
 
 
-def compare(users: Sequence[str], sliced: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
+def compare(users: Sequence[str], names: Sequence[str], sliced: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
     """`sliced` counts the GPUs under MIG, by node and type."""
     catalog = slurm.catalog()
-    nodes = list(evaluation.usable(catalog, catalog.nodes)[0])
+    nodes, remarks = list(evaluation.usable(catalog, catalog.nodes)[0]), []
     whole = workload.whole_gpus(catalog, nodes)
     idle = workload.set_aside(whole, [sliced.get(name, {}) for name in nodes])
+    if not set(catalog.nodes) <= set(names):
+        return _left_out("it needs every node, and so no --limit")
+    if any(catalog.user_limits.get(user) for user in users) or any(catalog.group_limits.values()):
+        remarks.append("Limits on users or groups held in both runs of the mixed workload.")
     if len(users) < 2:
         return _left_out("it needs two users or more in evaluate_users")
     if idle is None or not (tasks := workload.tasks(users, whole, idle, catalog.kinds)):
@@ -96,7 +100,8 @@ def compare(users: Sequence[str], sliced: Mapping[str, Mapping[str, int]]) -> di
         for (node, kind), count in idle.items():
             for _ in range(count):
                 _sbatch(VERIFIER, 2 * _PATIENCE, f"--nodelist={node}", f"--gres=gpu:{kind}:1", *verify.partition())
-        wait_until(lambda: all(job.state == "RUNNING" for job in slurm.jobs(f"--user={VERIFIER}")), 60)
+        if not wait_until(lambda: all(job.state == "RUNNING" for job in slurm.jobs(f"--user={VERIFIER}")), 60):
+            return _left_out("the GPUs that stand for the sliced ones could not be set aside")
         first = math.ceil(time.time())
         found = {workload.POLICY: _measure(_by_policy(tasks, first), first, memory)}
         cancel(users)
@@ -104,8 +109,11 @@ def compare(users: Sequence[str], sliced: Mapping[str, Mapping[str, int]]) -> di
         began = math.ceil(time.time())
         found[workload.FIRST_COME] = _measure(_first_come(tasks, began, whole, catalog), began, memory)
     except Failure as error:
+        if "your group's limit" in str(error):
+            return _left_out("a user's limit forbids one of its jobs. Name other people in evaluate_users")
         return {"failures": [f"The mixed workload failed: {error}"]}
     finally:
         cancel(users)
     others = {each.user for each in usage.runs(*usage.period(first, int(time.time()))) if each.name != evaluation.NAME}
-    return {"workload": found, "remarks": [f"Jobs of {user} ran beside the mixed workload." for user in sorted(others)]}
+    remarks += [f"Jobs of {user} ran beside the mixed workload." for user in sorted(others)]
+    return {"workload": found, "remarks": remarks}

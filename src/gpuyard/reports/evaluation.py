@@ -73,7 +73,8 @@ def _workload(runs: Mapping[str, Mapping[str, Any]]) -> Table:
 
 
 def _verdict(result: Result) -> str:
-    return f"Failed, with {len(result['failures'])} problem(s)." if result["failures"] else "Passed."
+    tried = f" {result['devices_tried']} of {result['devices']} devices ran their tasks." if result["devices"] else ""
+    return (f"Failed, with {len(result['failures'])} problem(s)." if result["failures"] else "Passed.") + tried
 
 
 def text(result: Result) -> str:

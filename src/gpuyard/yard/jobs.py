@@ -85,7 +85,7 @@ def logs(words: list[str]) -> int:
 
 
 def stop(words: list[str]) -> int:
-    parser = Parser("stop", "End jobs: SIGTERM at once, and SIGKILL after Slurm's KillWait (30 s by default).")
+    parser = Parser("stop", "End jobs: SIGTERM at once, and SIGKILL after the cluster's grace (60 s by default).")
     parser.add_argument("jobs", nargs="+", metavar="JOB", help="an id or a name")
     given, queue, ids = parser.parse_args(words), slurm.queue(), []
     for word in given.jobs:

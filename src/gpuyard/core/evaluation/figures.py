@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-Job = Mapping[str, Any]  # as node/evaluation.py reports it, with a `place` for people to read
+Job = Mapping[str, Any]  # as node/evaluation.py reports it, with its `model` and a `place` for people to read
 Medians = Mapping[str, Mapping[str, float]]  # by group, then figure
 
 
@@ -40,6 +40,7 @@ FIGURES = {
 def group(job: Job) -> str:
     """Jobs of one group should give the same figures."""
     shape = f"{job['gpus']} x {job['type']}" if job["type"] else "no GPU"
+    shape += f" ({job['model']})" if job["model"] else ""  # one type may cover SXM and PCIe cards
     where = {"storage": f" on {job['nodes']}", "parallel": f" on {job['node_count']} node(s)"}.get(job["stage"], "")
     return f"{shape}{where}, {job['ran_on']}"
 
@@ -72,7 +73,8 @@ def slow_cards(jobs: Sequence[Job], baseline: Medians, tolerance: float) -> Iter
                     if level and value / level < worst.get(job["place"], (1 - tolerance,))[0]:
                         worst[job["place"]] = value / level, f"{what} ({FIGURES[name].title.lower()})"
     for place, (share, what) in worst.items():
+        cure = "accept it with --new-baseline" if what.startswith("the baseline") else "raise evaluate_tolerance"
         yield (
             f"{place}: it is slow, at {share:.0%} of {what}. Look at its heat, power limit and other users with "
-            "`nvidia-smi -q -d PERFORMANCE,PIDS`. If this is as it should be, run again with --new-baseline."
+            f"`nvidia-smi -q -d PERFORMANCE,PIDS`. If this is as it should be, {cure}."
         )

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Refusal, did_you_mean
-from ..policy.catalog import SCAVENGER, Catalog, Node
+from ..policy.catalog import NORMAL, SCAVENGER, Catalog, Node
 
 Nodes = Mapping[str, Node]  # those that are to be tried
 TASKS = ("devices", "storage", "parallel", "preemption", "workload")
 ACCURACY = 0.95
+TIME_LIMIT = 1800  # seconds
 DATA = "data.bin"  # what is read to time the storage
 _MEMORY_MIB = 4096  # for each GPU: PyTorch with CUDA needs more than a small slice's default share
 
@@ -23,21 +24,15 @@ class Trial:
     kind: str | None = None
     gpus: int = 0  # on each node
     processes: int = 0  # likewise, under torchrun
-    tier: str | None = None
+    tier: str = SCAVENGER  # it displaces nobody, has no quota, and costs its user no fair share
 
     def words(self, image: str, folder: str) -> list[str]:
         """For `yard run`. The examples are in this folder."""
-        flags = [
-            "--detach",
-            "--time=30m",
-            f"--memory={self.memory_mib}m",
-            f"--volume={folder}:/work",
-            "--workdir=/work",
-        ]
+        flags = ["--detach", f"--tier={self.tier}", f"--time={TIME_LIMIT}s", f"--memory={self.memory_mib}m"]
+        flags += [f"--volume={folder}:/work", "--workdir=/work"]
         flags += ["--env=OMP_NUM_THREADS=1", "--env=YARD_GPUS=", "--entrypoint="]
         flags += [f"--node={self.node}" if self.node else "--nodes=2"]
         flags += [f"--gpu={self.kind}", f"--gpus={self.gpus}"] if self.kind else []
-        flags += [f"--tier={self.tier}"] if self.tier else []
         if self.stage == "storage":
             flags += [f"--volume={folder}/{DATA}:/shared:ro", f"--data={folder}/{DATA}:/cached"]
         torchrun = ["-m", "torch.distributed.run", f"--nproc-per-node={self.processes}"]
@@ -83,14 +78,14 @@ def _whole(catalog: Catalog, nodes: Nodes, least: int) -> dict[str, list[str]]:
     return {kind: [name for name, node in nodes.items() if node.devices.get(kind, 0) >= least] for kind in kinds}
 
 
-def parallel(catalog: Catalog, nodes: Nodes) -> Iterator[Trial]:
+def parallel(catalog: Catalog, nodes: Nodes, across: bool = True) -> Iterator[Trial]:
     """Two GPUs of one node, and two nodes, for each type. With no type on two nodes, their CPUs try the network."""
     together = ("data_parallel", "all_reduce")
     for kind, names in _whole(catalog, nodes, 2).items():
         for name in names[:1]:
             yield Trial("parallel", together, name, _memory(nodes[name], 2), kind, 2, processes=2)
             yield Trial("parallel", ("split_model",), name, _memory(nodes[name], 2), kind, 2)
-    if len(nodes) > 1:
+    if across and len(nodes) > 1:
         memory = min(map(_memory, nodes.values()))
         spread = [kind for kind, names in _whole(catalog, nodes, 1).items() if len(names) > 1]
         yield from (Trial("parallel", together, None, memory, kind, 1, processes=1) for kind in spread)
@@ -105,8 +100,8 @@ def preemption(catalog: Catalog, nodes: Nodes) -> tuple[Trial, Trial] | None:
     if not (groups := [each for each in groups if each[0] == 1 or each[2] in whole]):
         return None
     count, name, kind = min(groups)
-    train, memory = f"train --checkpoint preempted.pt --accuracy {ACCURACY} --pause 300", _memory(nodes[name])
+    train, memory = f"train --checkpoint preempted.pt --accuracy {ACCURACY} --pause {TIME_LIMIT}", _memory(nodes[name])
     return (
-        Trial("preemption", (train,), name, memory, kind, count, tier=SCAVENGER),
-        Trial("preemption", (), name, memory, kind, 1),
+        Trial("preemption", (train,), name, memory, kind, count),
+        Trial("preemption", (), name, memory, kind, 1, tier=NORMAL),
     )

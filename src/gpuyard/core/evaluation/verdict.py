@@ -15,18 +15,18 @@ NOT_MLPERF = "These are not official MLPerf results. They borrow its measures, o
 
 def _placed(jobs: Sequence[Job], records: Sequence[Record]) -> list[dict[str, Any]]:
     """Each job with its `place`: its node and, where it had one device that the records know, which."""
-    cards: dict[str | None, str] = {}
+    cards: dict[str | None, tuple[str, str]] = {}
     for record in records:
         for index, gpu in enumerate(record.gpus):
-            cards[gpu.uuid] = f", GPU {index}"
-            cards |= {each.uuid: f", GPU {index}, slice at {each.start}" for each in gpu.instances or ()}
+            cards[gpu.uuid] = f"GPU {index}", gpu.name
+            cards |= {each.uuid: (f"GPU {index}, slice at {each.start}", gpu.name) for each in gpu.instances or ()}
 
-    def place(job: Job) -> str:
+    def placed(job: Job) -> dict[str, Any]:
         kind = f" ({job['gpus']} x {job['type']})" if job["gpus"] > 1 else f" ({job['type']})" if job["type"] else ""
-        card = cards.get(job["uuids"], f", {job['uuids']}") if job["uuids"] and job["stage"] == "devices" else ""
-        return f"{job['nodes']}{card}{kind}"
+        card, model = cards.get(job["uuids"], (job["uuids"], "")) if job["stage"] == "devices" else ("", "")
+        return {**job, "place": f"{job['nodes']}{card and ', '}{card}{kind}", "model": model}
 
-    return [{**job, "place": place(job)} for job in jobs]
+    return [placed(job) for job in jobs]
 
 
 def _faults(job: Job, allow_cpu: bool) -> Iterator[str]:
@@ -49,7 +49,8 @@ def _failures(jobs: Sequence[Job], allow_cpu: bool) -> list[str]:
     for job in jobs:
         faults = {"failed": [job["problem"]], "busy": []}.get(job["status"])
         found += [f"{job['place']}: {each}" for each in (_faults(job, allow_cpu) if faults is None else faults)]
-    if jobs and all(job["status"] == "busy" for job in jobs):
+    needed = [job for job in jobs if job["type"]] or jobs
+    if needed and all(job["status"] == "busy" for job in needed):
         found.append("Other jobs filled the cluster, so nothing was tried. Try again later, or raise evaluate_wait.")
     return found
 
@@ -73,14 +74,19 @@ def judge(
 
     jobs = _placed(gathered("jobs"), records)
     slow = slow_cards(jobs, baseline, settings["evaluate_tolerance"] / 100)
+    failures = [*gathered("failures"), *_failures(jobs, settings["evaluate_allow_cpu"]), *slow]
+    workload = next((step["workload"] for step in steps if "workload" in step), None)
+    if not (jobs or workload or failures):
+        failures.append("No task could be run. The notes say why.")
+    devices = [job for job in jobs if job["stage"] == "devices"]
     return {
         "notice": NOT_MLPERF,
-        "failures": list(
-            dict.fromkeys([*gathered("failures"), *_failures(jobs, settings["evaluate_allow_cpu"]), *slow])
-        ),
+        "failures": list(dict.fromkeys(failures)),
         "remarks": list(dict.fromkeys([*gathered("remarks"), *_remarks(jobs)])),
+        "devices": len(devices),
+        "devices_tried": len({job["uuids"] or job["job"] for job in devices if job["status"] == "ran"}),
         "jobs": jobs,
         "medians": medians(jobs),
         "baseline": baseline,
-        "workload": next((step["workload"] for step in steps if "workload" in step), None),
+        "workload": workload,
     }

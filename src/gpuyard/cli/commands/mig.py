@@ -1,16 +1,17 @@
-"""`gpuyard mig advise` and `gpuyard mig show`."""
+"""`gpuyard mig apply`, `advise` and `show`."""
 
 import argparse
 import json
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import Failure, Refusal
 from ...core.record import Record, parse_record
 from ...core.values import seconds
-from .. import playbook
+from .. import change, playbook
 from . import group
 
 _TITLES = {"current": "Current", "no_mig": "No MIG", "best": "Best found"}
@@ -18,6 +19,10 @@ _TITLES = {"current": "Current", "no_mig": "No MIG", "best": "Best found"}
 
 def register(commands: Any) -> None:
     mig = group(commands, "mig", "choose, show and change how GPUs are sliced")
+    parser = mig.add_parser("apply", help="cut the GPUs as nvidia_mig_layout says, once their jobs have finished")
+    change.add_options(parser)
+    parser.set_defaults(run=partial(change.run, "mig"))
+
     parser = mig.add_parser("advise", help="recommend a layout from the jobs that ran; changes nothing")
     parser.add_argument("--history", metavar="FILE", help="a CSV or sacct's output, in place of the site's; - is stdin")
     parser.add_argument("--model", metavar="NAME", help="with --history and --gpus: advise on such GPUs, with no site")
