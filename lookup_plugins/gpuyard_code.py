@@ -12,4 +12,4 @@ from gpuyard.control import code
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: object, **_: object) -> list[str]:
-        return [{"nvml": code.nvml_source, "archive": code.archive}[term]() for term in terms]
+        return [code.archive() if term == "archive" else code.nvml_source() for term in terms]

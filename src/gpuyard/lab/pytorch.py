@@ -11,11 +11,8 @@ _IMAGE = f"{machines.NAME}-pytorch:trixie"
 _PACKAGES = "python3-torch,python3-sklearn,libopenblas0-pthread"
 # Debian's PyTorch has no libuv, and torchrun has no setting that does without it.
 _NO_LIBUV = """
-import os
-os.environ["USE_LIBUV"] = "0"
-class TCPStore(TCPStore):
-    def __init__(self, *words, **named):
-        super().__init__(*words, **named | {"use_libuv": False})
+_init = TCPStore.__init__
+TCPStore.__init__ = lambda self, *words, **named: _init(self, *words, **named | {"use_libuv": False})
 """
 _HOOK = f'echo {shlex.quote(_NO_LIBUV)} >>"$1"/usr/lib/python3/dist-packages/torch/distributed/__init__.py'
 
