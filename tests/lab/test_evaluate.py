@@ -8,6 +8,8 @@ import pytest
 
 from gpuyard.lab import pytorch
 
+pytestmark = pytest.mark.slow  # the image alone takes minutes
+
 
 @pytest.fixture(scope="module")
 def evaluate(lab):
@@ -29,7 +31,6 @@ def test_a_broken_node_is_named_and_the_sound_one_trains(lab, evaluate):
     assert "ws5 (titan_v): job" in Path(result["page"]).read_text()
 
 
-@pytest.mark.slow
 def test_on_a_real_site_the_cpu_is_a_failure_and_so_is_a_drained_node(lab, evaluate):
     lab.run("scontrol update NodeName=ws1 State=DRAIN Reason=fan")
     try:
@@ -41,7 +42,6 @@ def test_on_a_real_site_the_cpu_is_a_failure_and_so_is_a_drained_node(lab, evalu
     assert [each.startswith("ws5, GPU") and "used the CPU" in each for each in others] == [True, True]
 
 
-@pytest.mark.slow
 def test_a_whole_evaluation_passes(lab, evaluate):
     result = evaluate()
     assert json.loads(Path(result["page"]).with_suffix(".json").read_text())["jobs"] == result["jobs"]

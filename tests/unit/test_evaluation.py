@@ -167,7 +167,7 @@ def test_the_page_says_what_each_figure_ran_on_and_a_job_s_words_stay_text():
     broken = job(1, status="failed", problem="<script>alert(1)</script>")
     result = judge(job(ran_on="cpu"), broken | {"figures": {}}, evaluate_allow_cpu=True)
     page = evaluation.html(json.loads(json.dumps(result)) | {"finished": "now", "image": "i", "cluster": "c"}, RECORDS)
-    assert page.count("<figcaption>") == page.count("Measured on the CPU.</figcaption>") == 2
+    assert page.count("<figcaption>") == page.count("Measured on the CPU.</figcaption>") == 1
     assert "not official MLPerf" in page
     assert "&lt;script&gt;" in page
     assert "<script" not in page

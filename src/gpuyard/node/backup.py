@@ -15,7 +15,7 @@ from ..core import backup
 from ..core.errors import Failure, Refusal
 from . import archive, database, packages, services
 from .changes import Changes
-from .system import attempt, exclusive, read, run, wait_until, write
+from .system import SLURM_CONF, attempt, exclusive, read, run, wait_until, write
 
 HOME = Path("/var/lib/gpuyard")
 LAST = HOME / "last-backup"  # names the newest backup, and was modified when that was made
@@ -132,7 +132,7 @@ def copy_state(source: Path, target: Path) -> None:
 
 
 def take() -> Path:
-    text, conf = read(_SETTINGS), read("/etc/slurm/slurm.conf") or ""
+    text, conf = read(_SETTINGS), read(SLURM_CONF) or ""
     state = Path(backup.setting(conf, "StateSaveLocation") or "/nonexistent")
     with workshop() as content:
         if RESTORING.exists() or UPGRADING.exists():

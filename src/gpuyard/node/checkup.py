@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import Failure
 from . import backup, gpus, health, hold, lock, services, slurm
-from .system import attempt, read
+from .system import SLURM_CONF, attempt, read
 
 _UNITS = {
     "controller": ("mariadb", "slurmdbd", "slurmctld", "gpuyard-steward"),
@@ -17,7 +17,7 @@ _UNITS = {
 
 
 def visit(groups: list[str]) -> dict[str, Any]:
-    conf = read("/etc/slurm/slurm.conf")
+    conf = read(SLURM_CONF)
     if conf is None:
         return {"conf": None}
     units = ["munge", *(unit for group in groups for unit in _UNITS.get(group, ()))]

@@ -12,7 +12,7 @@ from ..core import containers
 from ..core.errors import Failure, Refusal
 from . import packages, services
 from .changes import Changes
-from .system import PATH, attempt, read, run
+from .system import DGX_RELEASE, PATH, attempt, read, run
 
 _DOCKER = ("docker", "--host=unix:///var/run/docker.sock")  # whatever root's context is
 
@@ -48,11 +48,7 @@ def _install(names: Sequence[str]) -> None:
 def converge(host: str, names: Sequence[str], settings: Mapping[str, Any], changes: Changes) -> None:
     changes.warnings += containers.docker_group(host, group_members())
     if shutil.which("dockerd", path=PATH) is None:
-        if (
-            Path("/snap/bin/docker").exists()
-            or Path("/etc/dgx-release").exists()
-            or packages.installed("podman-docker")
-        ):
+        if Path("/snap/bin/docker").exists() or DGX_RELEASE.exists() or packages.installed("podman-docker"):
             changes.warnings.append(f"{host}: its Docker is DGX OS's, a snap's or Podman's, and was left as it is.")
             return
         changes.do(f"install {' '.join(names) or 'docker.io'}", lambda: _install(names))

@@ -11,7 +11,7 @@ from ..core.driver import Facts
 from ..core.errors import Failure, Refusal
 from . import packages, services
 from .changes import Changes
-from .system import attempt, read, run, write
+from .system import DGX_RELEASE, attempt, read, run, write
 
 _HELD = Path("/var/lib/gpuyard/driver-holds")  # ours, as against the admin's own
 _DESPITE_HOLDS = ("--allow-change-held-packages",)
@@ -40,7 +40,7 @@ def state() -> dict[str, Any]:
         "open_on_disk": "Dual MIT/GPL" in module,
         "library": _library(),
         "packages": packages.installed("*nvidia*", "libcuda*", "libnv*", "cuda-drivers*"),
-        "dgx_os": Path("/etc/dgx-release").exists(),
+        "dgx_os": DGX_RELEASE.exists(),
         "desktop": Path("/etc/systemd/system/display-manager.service").exists(),
     }
 

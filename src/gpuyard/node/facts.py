@@ -18,7 +18,7 @@ from ..core.topology import parse_slurmd_c
 from . import busy, cpus, docker, mounts, network, nvml, packages, processes, services, vendor
 from .driver import state as driver_state
 from .gpus import previous_spec
-from .system import PATH, read
+from .system import PATH, SLURM_CONF, read
 
 _TIME_DAEMONS = ("chrony", "ntpsec", "ntp", "openntpd", "systemd-timesyncd")  # units and packages alike
 _SLURM_CLIENTS = ("slurm-client", "slurm-smd")
@@ -102,7 +102,7 @@ def _cgroup_version() -> int | None:
 
 def _slurm() -> dict[str, Any]:
     version = next(iter(packages.installed(*_SLURM_CLIENTS).values()), None)
-    conf = read("/etc/slurm/slurm.conf")
+    conf = read(SLURM_CONF)
     state = re.search(r"^StateSaveLocation=(\S+)", conf or "", re.MULTILINE)
     cluster = read(f"{state.group(1)}/clustername") if state else None
     return {

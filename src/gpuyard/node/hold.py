@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.accounts import VERIFIER
 from ..core.errors import Failure
 from ..core.health import REASON
-from .system import attempt, run, wait_until, write
+from .system import SLURM_CONF, attempt, run, wait_until, write
 
 OCCUPYING = "--states=RUNNING,SUSPENDED,STOPPED,CONFIGURING,COMPLETING"
 # Present once a job has passed on every device, until the devices change.
@@ -102,7 +102,7 @@ def vacate(node: str, seconds: int) -> None:
     """Let the node's jobs finish. It takes no more until it has been proven again."""
     _PROVEN.unlink(missing_ok=True)
     PROOF_DUE.unlink(missing_ok=True)
-    if Path("/etc/slurm/slurm.conf").exists() and state(node):
+    if SLURM_CONF.exists() and state(node):
         wait_for_jobs(node, seconds, "changing GPUs", "nvidia_mig_drain_timeout")
         if (now := state(node)) and now.ours:
             write(_DRAINED, "")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ..core.advice.automatic import IDLE, Automatic
 from ..core.errors import Failure
 from . import mig_director, mig_notes, mig_worker, services
-from .system import read, run
+from .system import SLURM_CONF, read, run
 
 _BUSY, _WATCHING, _FOLLOWING = 1, 3, 10  # seconds between looks
 
@@ -18,7 +18,7 @@ def _follow(automatic: Automatic) -> None:
     note = mig_notes.read(automatic.node)
     if note and note.phase == IDLE and mig_notes.in_slurm(automatic, note):
         changed = mig_notes.write_files(automatic, note.slices)
-        if mig_notes.SLURM_CONF in changed and services.active(["slurmd"]):
+        if SLURM_CONF in changed and services.active(["slurmd"]):
             services.converge("slurmd", ["restart"], [], [])  # its jobs go on
 
 

@@ -8,7 +8,6 @@ from ..core.errors import Refusal
 from . import slurm, system
 
 SETTINGS = Path("/etc/gpuyard/mig-auto.json")
-SLURM_CONF = Path("/etc/slurm/slurm.conf")
 _YARD = Path("/etc/gpuyard/yard.json")
 # Not the playbooks' signature: they leave this drain alone, as they do an admin's.
 SIGNATURE = "automatic MIG: "
@@ -42,7 +41,7 @@ def write_files(automatic: Automatic, slices: Slices) -> list[Path]:
     for path, edit in (
         (slurm.POLICY, automatic.policy_json),
         (_YARD, automatic.yard_json),
-        (SLURM_CONF, automatic.slurm_conf),
+        (system.SLURM_CONF, automatic.slurm_conf),
     ):
         if (old := system.read(path)) and (new := edit(old, slices)) != old:
             system.write(path, new)

@@ -14,7 +14,7 @@ from ..core import backup
 from ..core.errors import Failure
 from . import archive, database, services
 from .backup import DUMP, HOME, RESTORED, RESTORING, STATE, UPGRADING, workshop
-from .system import attempt, read, run, write
+from .system import SLURM_CONF, attempt, read, run, write
 
 _BARRIERS = (RESTORING, Path(str(RESTORING).replace("slurmctld", "slurmdbd")))
 _BARRIER = """# Written by gpuyard while it restores a backup. On half of one, Slurm would end the running jobs.
@@ -43,7 +43,7 @@ def _has_history() -> bool:
 def look(state: Path) -> dict[str, Any]:
     job_state, (present, working) = state / "job_state", jobs()
     saved = job_state.exists()
-    configured = Path("/etc/slurm/slurm.conf").exists()
+    configured = SLURM_CONF.exists()
     return {
         "jobs": present,
         "working": working,

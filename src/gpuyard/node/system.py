@@ -15,6 +15,8 @@ from ..core.errors import Failure
 Env = Mapping[str, str | None]  # None unsets
 NOT_INSTALLED = 127  # the status of a program that is missing
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SLURM_CONF = Path("/etc/slurm/slurm.conf")
+DGX_RELEASE = Path("/etc/dgx-release")  # only DGX OS has it
 
 
 def attempt(*command: str, env: Env | None = None, stdin: str = "") -> subprocess.CompletedProcess[str]:

@@ -17,7 +17,7 @@ from ..core.errors import Failure, Refusal
 from ..core.vendor import Source
 from . import packages, pyxis
 from .changes import Changes
-from .system import attempt, read, run, write
+from .system import DGX_RELEASE, attempt, read, run, write
 
 _RECEIPTS = Path("/var/lib/gpuyard/vendor.json")
 _PATIENCE = 5  # seconds; a site with no way out pays this on every run
@@ -33,7 +33,7 @@ def state() -> dict[str, Any]:
         "architecture": attempt("dpkg", "--print-architecture").stdout.strip(),
         "installed": packages.installed(*names),
         "receipts": json.loads(read(_RECEIPTS) or "{}"),
-        "dgx_os": Path("/etc/dgx-release").exists(),
+        "dgx_os": DGX_RELEASE.exists(),
     }
 
 

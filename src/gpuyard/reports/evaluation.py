@@ -105,7 +105,6 @@ def html(result: Result, records: Sequence[Record]) -> str:
     opening = [f"{_verdict(result)} Finished {result['finished']}, with the image {result['image']}.", result["notice"]]
     sections: dict[str, Sequence[page.Part]] = {
         "": [*opening, limits, *map(page.Alarm, result["failures"]), *result["remarks"]],
-        "Hardware": page.hardware(records),
     }
     for stage, (title, columns) in _STAGES.items():
         if jobs := _jobs(result, stage):
@@ -122,4 +121,5 @@ def html(result: Result, records: Sequence[Record]) -> str:
             _workload(runs),
             page.bars("Mean wait of each user.", "s", users, waits),
         ]
+    sections["Hardware"] = page.hardware(sorted(records, key=lambda record: record.name))
     return page.render(f"Evaluation of {result['cluster']}", sections)

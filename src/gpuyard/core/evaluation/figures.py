@@ -17,13 +17,11 @@ class Figure:
     steady: bool = False  # bound by the GPU alone, and better when higher, so a slow card shows in it
 
 
-# By task and name.
+# Those that are plotted and kept in the baseline, by task and name.
 FIGURES = {
-    "train.accuracy": Figure("Accuracy on held-out digits", "share"),
     "train.seconds_to_quality": Figure("Time to quality", "s"),
     "infer.digits_per_second": Figure("Inference throughput", "digits/s"),
     "infer.latency_p50_ms": Figure("Inference latency, median", "ms"),
-    "infer.latency_p90_ms": Figure("Inference latency, 90th percentile", "ms"),
     "infer.latency_p99_ms": Figure("Inference latency, 99th percentile", "ms"),
     "kernels.matmul_gflops": Figure("Matrix product, float32", "GFLOP/s", steady=True),
     "kernels.matmul_half_gflops": Figure("Matrix product, float16", "GFLOP/s", steady=True),
