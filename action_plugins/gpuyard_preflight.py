@@ -40,7 +40,7 @@ class ActionModule(Action):
         refuse(controller_findings(cluster, self._task.args.get("controller_conf")))
         if cluster.leaving and not task_vars["hostvars"][task_vars["node_name"]]["ansible_facts"].get("gpuyard"):
             found.append(note(f"{cluster.leaving}: it is off, and keeps the munge key. Run `gpuyard rotate-key`."))
-        facts = {"gpuyard_waiting": inventory.waiting, "gpuyard_steps": reslice.steps(cluster)}
+        facts = {"gpuyard_waiting": list(cluster.waiting), "gpuyard_steps": reslice.steps(cluster)}
         return {"warnings": [each.text for each in found], "ansible_facts": facts}
 
     def _secrets(self, inventory: Inventory, cluster: Cluster) -> Iterator[Finding]:

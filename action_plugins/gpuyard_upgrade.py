@@ -52,7 +52,7 @@ class ActionModule(Action):
         found = [each for each in checks.findings(cluster) if each not in expected]
         found += [
             Finding(f"{name}: its slurmd cannot start again until its driver works. Run `gpuyard reboot` first.")
-            for name in inventory.waiting
+            for name in cluster.waiting
         ]
         for host, facts in cluster.seen():  # before apt is told of that release
             have, wanted = facts["slurm"]["installed"], (host.settings["slurm_repository"] or {}).get("release")

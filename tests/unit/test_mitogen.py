@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import py_compile
 import shutil
 import subprocess
 from pathlib import Path
@@ -45,3 +46,19 @@ def test_code_is_loaded_once_a_run_and_each_task_starts_clean(tmp_path):
         )
         assert (editions, len(loaders), len(runners), leftovers) == ({edition}, 1, 2, {"False"})
         log.unlink()
+
+
+def test_damaged_bytecode_on_a_node_is_passed_over(tmp_path):
+    (tmp_path / "pynvml.py").write_text(text := "print('loaded')")
+    bytecode = Path(py_compile.compile(tmp_path / "pynvml.py"))
+    bytecode.write_bytes(bytecode.read_bytes()[:20])
+    names = (
+        "ansible",
+        "ansible.module_utils",
+        *(f"ansible.module_utils.gpuyard{each}" for each in ("", ".module", ".shipped")),
+    )
+    sources = dict.fromkeys(names, ("", True)) | {"pynvml": (text, False)}
+    loader = (
+        (PROJECT / "src/gpuyard/control/mitogen_node.py").read_text().replace("/usr/local/lib/gpuyard", str(tmp_path))
+    )
+    assert subprocess.check_output([BIN / "python", "-c", f"SOURCES = {sources!r}\n{loader}"], text=True) == "loaded\n"

@@ -1,6 +1,7 @@
 """What monitoring runs and exports, and topology.conf."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -34,6 +35,12 @@ def test_machines_that_are_off_stay_targets_beside_dcgm():
     jobs = json.loads(text.partition("\n")[2])["scrape_configs"]
     targets = [[each["targets"][0] for each in job["static_configs"]] for job in jobs]
     assert targets == [["dgx:9592", "ws1:9592", "ws5:9592"], ["dgx:9400", "ws5:9401"]]
+
+
+def test_a_new_machine_that_waits_for_its_driver_is_no_target_and_no_error():
+    cluster = replace(offline(monitoring_dcgm_exporters=["dgx", "ws9"]), waiting=("ws9",))
+    text = monitoring.prometheus_config(cluster)
+    assert "dgx:9400" in text and "ws9" not in text
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,6 @@ class Inventory:
         # A group's hosts share its values. Each is kept beside its plain copy, so that its id stays its own.
         self._literals: dict[int, tuple[Any, Any]] = {}
         self._parted_layout = cache(site.parted_layout)
-        self.waiting: list[str] = []  # for a driver or a reboot; known after `load`
 
     def settings(self, name: str) -> tuple[dict[str, Any], list[str]]:
         """A host's variables, and what is wrong with them."""
@@ -132,6 +131,7 @@ class Inventory:
         found += [Finding(f"{variables.name_hosts(where)}: {problem}") for problem, where in invalid.items()]
         found += self._spellings()
         found += drivers.findings(hosts)
-        self.waiting = [host.name for host in hosts if drivers.waits(host)]
+        waiting = tuple(host.name for host in hosts if drivers.waits(host))
         leaving = node_name(self._leaving, self.settings(self._leaving)[0]) if self._leaving else None
-        return Cluster(drivers.set_aside(hosts), offline, leaving), found + variables.misspelt(self._names)
+        cluster = Cluster(drivers.set_aside(hosts), offline, leaving, waiting)
+        return cluster, found + variables.misspelt(self._names)

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from contextlib import suppress
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -23,8 +24,10 @@ class Memory(MetaPathFinder, Loader):
         stem = name.removeprefix("ansible.module_utils.").replace(".", "/")
         installed = INSTALLED / f"{stem}{'/__init__' if is_package else ''}.py"
         # Compiling is most of the cost, and a node that has this very text has compiled it before.
-        same = installed.is_file() and installed.read_bytes() == text.encode()
-        code = SourceFileLoader(name, str(installed)).get_code(name) if same else None
+        code = None
+        with suppress(OSError, EOFError, ValueError, ImportError):  # missing or damaged: this run may be the repair
+            if installed.read_bytes() == text.encode():
+                code = SourceFileLoader(name, str(installed)).get_code(name)
         exec(code or compile(text, name, "exec", dont_inherit=True), vars(module))
 
 

@@ -70,7 +70,7 @@ def _judge(name: str) -> tuple[bool, str] | None:
         return None
     if hint := did_you_mean(name.lower(), options(), cutoff=0.85):
         return True, hint
-    if name.startswith(tuple(f"{role}_" for role in role_specs())):
+    if name.startswith(tuple(f"{role}_" for role, spec in role_specs().items() if spec.get("options"))):
         return False, did_you_mean(name, options())
     return None
 

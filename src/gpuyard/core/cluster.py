@@ -89,6 +89,7 @@ class Cluster:
     hosts: tuple[Host, ...]
     offline: bool = False
     leaving: str | None = None  # the node that this run retires, once its jobs have finished
+    waiting: tuple[str, ...] = ()  # hosts without a working driver; a new one is not among `hosts` yet
 
     @property
     def controller(self) -> Host:

@@ -47,7 +47,7 @@ def _dcgm(cluster: Cluster) -> dict[str, str]:
     hosts, found = {host.name: host for host in cluster.hosts}, {}
     for entry in cluster.settings["monitoring_dcgm_exporters"]:
         name, colon, port = entry.partition(":")
-        if name not in hosts and name.split(".")[0] == cluster.leaving:
+        if name not in hosts and (name in cluster.waiting or name.split(".")[0] == cluster.leaving):
             continue
         if name not in hosts:
             raise Refusal(f"monitoring_dcgm_exporters names {name}, which is no host here.{did_you_mean(name, hosts)}")
