@@ -97,6 +97,12 @@ def test_yaml_from_windows_with_quoted_values_and_templates(tmp_path, clean):
     assert slurm_conf(site, LC_ALL="C") == clean
 
 
+def test_an_accent_in_a_message_survives_an_ascii_locale(tmp_path):
+    site = write(tmp_path, {"hosts.yml": HOSTS.replace("access_owner: ana", "access_owner: zoë")})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "zo\\xeb" in gpuyard("plan", "--offline", "--site", site, env=ascii_only, status=2).stderr
+
+
 def test_a_whole_mig_parted_file_with_a_chosen_config(tmp_path, clean):
     own = HOSTS[HOSTS.index("nvidia_mig_layout") : HOSTS.index("    ws1: {a")]
     hosts = HOSTS.replace(own, "{nvidia_mig_parted_file: mig.yaml, nvidia_mig_parted_config: Half}\n")

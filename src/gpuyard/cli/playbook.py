@@ -80,7 +80,7 @@ def run(name: str, arguments: argparse.Namespace, *options: str, quiet: bool = F
     with tempfile.TemporaryDirectory(prefix="gpuyard-") as folder:
         file = Path(folder, "report.json")
         env = _environment(file, not arguments.no_mitogen and not quiet, verbose)
-        process = subprocess.run([*command, *arguments.ansible], env=env, stdout=output, text=True)
+        process = subprocess.run([*command, *arguments.ansible], env=env, stdout=output, encoding="utf-8")
         report = json.loads(file.read_text()) if file.exists() else None
     if report is None:
         print(process.stdout or "", end="", file=sys.stderr)
