@@ -46,6 +46,14 @@ def eventually(condition, seconds=60):
     return value
 
 
+@cache
+def _shared_connections():
+    """An ssh configuration. Without it each command logs in anew, which takes longer than most commands."""
+    file = KEY.with_name("ssh_config")
+    file.write_text(f'ControlPath "{KEY.parent}/%h"\nServerAliveInterval 10\n')
+    return str(file)
+
+
 class Site:
     """The lab's site, or the one that GPUYARD_SITE names."""
 
@@ -70,7 +78,8 @@ class Site:
 
     def host(self, name):
         """testinfra's view of a machine, as root over ssh."""
-        return testinfra.get_host(f"ansible://{name}", ansible_inventory=str(self.inventory), sudo=True)
+        options = {"ssh_config": _shared_connections()} if self.is_lab else {}
+        return testinfra.get_host(f"ansible://{name}", ansible_inventory=str(self.inventory), sudo=True, **options)
 
     def run(self, command, host=None, user=None, status=0):
         """Run shell text or a list of words, by default as root on the controller. A user gets a login."""
