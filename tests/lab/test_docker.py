@@ -45,6 +45,7 @@ def test_daemon_json_is_merged_and_running_containers_are_left_alone(lab, ws5):
     assert (info["Driver"], info["CgroupDriver"]) == ("vfs", "cgroupfs")
 
 
+@pytest.mark.slow
 def test_settings_that_would_stop_docker_never_stay(lab, ws5):
     before = lab.out(f"cat {DAEMON_JSON}", "ws5")
     assert "ws5: dockerd rejects the new daemon.json" in ws5(status=2, **{"no-such-key": 1})[0]

@@ -33,6 +33,7 @@ def driverless(lab, tmp_path):
         lab.run(RESTORE, "ws5")
 
 
+@pytest.mark.slow
 def test_a_host_with_no_driver_gets_one_that_is_held_and_keeps_its_gpus_in_slurm(lab, driverless):
     record = lab.folder / "hardware/ws5.yml"
     before = record.read_text(), lab.out("cat /etc/slurm/slurm.conf")

@@ -28,6 +28,7 @@ def test_the_dgx_returns_from_a_reboot_by_itself_with_new_ids(lab):
     assert proven(lab, "dgx") == types
 
 
+@pytest.mark.slow
 def test_a_smaller_layout_leaves_matching_gpus_alone_and_restores_what_held_the_others(lab):
     unit = "/run/systemd/system/nvidia-persistenced.service"
     lab.run(

@@ -78,6 +78,7 @@ def test_a_throttled_array_spreads_over_the_free_devices(lab):
     eventually(lambda: len(lab.out("squeue --noheader --states=RUNNING").splitlines()) == 4)
 
 
+@pytest.mark.slow
 def test_a_scavenger_is_warned_requeued_and_finishes(lab):
     script = "if [ -e saved ]; then rm saved; echo resumed; exit; fi; trap 'touch saved; echo warned; exit' TERM"
     options = ("--gres=gpu:a100_2g.10gb:1", "--qos=scavenger", "--output=scavenger.out")

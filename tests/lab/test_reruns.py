@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 from support import BIN, changed_hosts, docker, eventually
 
 from gpuyard.paths import PROJECT
@@ -14,6 +15,7 @@ def started(lab, unit, host=None):
     return int(lab.out(f"systemctl show --value -p ExecMainStartTimestampMonotonic {unit}", host))
 
 
+@pytest.mark.slow
 def test_plain_ansible_with_a_limit_changes_nothing(lab):
     before = lab.out(CONF, "ws5")
     command = [BIN / "ansible-playbook", "-i", lab.folder, "playbooks/site.yml", "--limit", "ws5"]

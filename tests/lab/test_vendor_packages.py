@@ -91,6 +91,7 @@ def test_a_site_with_no_way_out_is_told_what_to_supply_and_carries_on(lab, ws5):
     assert "made for Slurm 24.11, in the site's packages/ (https://github.com/NVIDIA/pyxis" in said
 
 
+@pytest.mark.slow
 def test_a_download_with_another_checksum_is_refused_until_the_site_vouches_for_it(lab, served, ws5):
     said, changed = ws5("enroot", status=2, enroot_release_url=URL, enroot_checksums=dict.fromkeys(served, "0" * 64))
     assert f"has SHA-256 {next(iter(served.values()))}" in said and "enroot_checksums" in said
@@ -108,6 +109,7 @@ def test_a_download_with_another_checksum_is_refused_until_the_site_vouches_for_
         assert lab.out(f"stat -c '%U %a' {own}", "ws5") == f"{user} 700"
 
 
+@pytest.mark.slow
 def test_the_toolkit_comes_only_with_a_good_signature_and_stays_at_one_version(lab, ws5):
     def from_repository(signer, *options, **more):
         key = lab.out(f"cat {SERVED}/{signer}.asc", "ws5")
