@@ -1,6 +1,7 @@
 """Converge a lab of many containers from bare machines, report the cost for each, and remove it again."""
 
 import argparse
+import os
 import sys
 
 from apply import compare
@@ -15,6 +16,7 @@ def main() -> int:
     nodes = parser.parse_args().nodes
     if machines.containers(host.engine()):
         sys.exit("A lab is running, and this needs its place. Remove it with `gpuyard lab down`.")
+    os.environ.setdefault("ANSIBLE_TIMEOUT", "120")  # all machines share this one's cores, so a login can take long
     try:
         site = life.create(full=True, more=nodes - 7)
         first = measure([BIN / "gpuyard", "apply", "--site", site])
