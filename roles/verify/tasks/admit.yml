@@ -3,4 +3,5 @@
     admit: true
     wait: "{{ verify_wait }}"
     nvml: "{{ lookup('gpuyard_code', 'nvml') }}"
+  throttle: 4 # slurmctld takes submissions one by one, and srun gives up after ten seconds
   when: "'compute' in group_names"

@@ -2,3 +2,4 @@
   gpuyard_verify:
     wait: "{{ verify_wait }}"
     nvml: "{{ lookup('gpuyard_code', 'nvml') }}"
+  throttle: 4 # slurmctld takes submissions one by one, and srun gives up after ten seconds
