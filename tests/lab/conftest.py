@@ -4,6 +4,8 @@ import images
 import pytest
 from support import current_site
 
+from gpuyard.core.health import SIGNATURE
+
 
 @pytest.fixture(scope="session")
 def lab():
@@ -14,9 +16,14 @@ def lab():
 
 
 @pytest.fixture(autouse=True)
-def _empty_queue(lab):
+def _tidy(lab):
     yield
     lab.cancel_all()
+    # The health timer may have seen a test's fault, and would resume the node only a minute into the next test.
+    for line in set(lab.out("sinfo --noheader --Node --format='%N %E'").splitlines()):
+        node, _, reason = line.partition(" ")
+        if reason.startswith(SIGNATURE):
+            lab.run("systemctl restart gpuyard-health", node)
 
 
 @pytest.fixture(scope="session")
