@@ -104,7 +104,8 @@ def test_a_directorys_users_must_resolve_everywhere():
 
 
 def test_a_misspelt_variable_stops_the_run_and_other_peoples_do_not():
-    found = misspelt({"dgx": ["nvidia_mig_layuot", "slurm_for_our_own_role", "probe_interval", "slurm_settings"]})
+    names = ["nvidia_mig_layuot", "slurm_for_our_own_role", "nginx_port", "probe_interval", "slurm_settings"]
+    found = misspelt({"dgx": names})
     assert [(each.stops, each.text) for each in found if each.stops] == [
         (True, "dgx: gpuyard has no variable nvidia_mig_layuot. Did you mean nvidia_mig_layout?")
     ]
