@@ -16,7 +16,12 @@ def completed_at_first_try(lab, jobs):
     def states():
         return lab.out(f"sacct -nXP --duplicates -o state -j {','.join(jobs)}").split()
 
-    eventually(lambda: not set(jobs) & set(lab.out("squeue -h -o %A").split()), 120)
+    def queued():
+        return [row for row in lab.out("squeue -h -o '%A %T %r %N'").splitlines() if row.split()[0] in jobs]
+
+    with suppress(AssertionError):  # the next line names them
+        eventually(lambda: not queued(), 120)
+    assert queued() == []
     eventually(lambda: len(now := states()) >= len(jobs) and not {"RUNNING", "PENDING"} & set(now))
     assert states() == ["COMPLETED"] * len(jobs)
 

@@ -78,7 +78,7 @@ def test_a_job_that_asks_by_need_gets_another_type_than_the_slice_used_by_hand(l
 def test_a_placeholder_gives_way_to_a_drain_and_to_verification_and_survives_a_restart(lab):
     with used_by_ben(lab, "ws5", 1):
         (placeholder,) = placeholders(lab)
-        lab.run("systemctl restart gpuyard-agent; sleep 5", "ws5")
+        lab.run("systemctl stop slurmd; systemctl restart gpuyard-agent; sleep 5; systemctl start slurmd", "ws5")
         assert placeholders(lab) == [placeholder]
         lab.run("scontrol update NodeName=ws5 State=DRAIN Reason=fans")
         try:

@@ -34,6 +34,8 @@ _COMMANDS = {
     "probe": ("hardware.device_test", "report", "say which of these files this job can open"),
     "steward": ("policy.steer", "serve", "move waiting jobs to the type of GPU that has room"),
     "mend-scripts": ("slurm.scripts", "mend", "replace the jobs' scripts that a power cut has torn"),
+    "begin-lull": ("slurm.lull", "begin", "start no job on this node, since its slurmd is about to stop"),
+    "end-lull": ("slurm.lull", "end", "let jobs start on it again"),
     "notify": ("notify.service", "serve", "send jobs' messages, and the heartbeat"),
     "backup-steward": ("policy.steer", "serve_on_backup", "the steward, whenever the backup controller is in control"),
     "stamp-state": ("slurm.failover", "stamp", "say in the shared state folder which slurm.conf is in force"),
@@ -55,6 +57,8 @@ def main() -> int:
     for name, (_, _, summary) in _COMMANDS.items():
         commands.add_parser(name, help=summary)
     commands.choices["probe"].add_argument("files", nargs="*")
+    for name in ("begin-lull", "end-lull"):
+        commands.choices[name].add_argument("node")
     arguments = vars(parser.parse_args())
     module, function, _ = _COMMANDS[arguments.pop("command")]
     try:

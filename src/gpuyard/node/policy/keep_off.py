@@ -8,7 +8,7 @@ from ...core.policy import reserved
 from ...core.policy.by_hand import NOTICE, Pace
 from ...core.policy.catalog import Catalog
 from ...core.policy.queue import Machine
-from ..slurm import placeholders, queue, reservations
+from ..slurm import lull, placeholders, queue, reservations
 from ..slurm.nodes import read_machines
 from ..system.shell import wait_until
 from .holders import Holders, devices_of
@@ -17,6 +17,12 @@ from .holders import Holders, devices_of
 def _in_use(node: str, machine: Machine) -> bool:
     """Whether a reserved node takes a group's jobs. Slurm then draws the placeholders in as well."""
     return reserved.on({node: machine}, reservations.windows())[node].booked is not None
+
+
+def _is_shut(node: str, machine: Machine | None) -> bool:
+    if machine and machine.reserved and lull.is_on(node):  # the placeholders outlast a restart of slurmd
+        return False
+    return machine is None or machine.out_of_service or (machine.reserved and not _in_use(node, machine))
 
 
 class Keeper:
@@ -40,7 +46,7 @@ class Keeper:
         if self._sure and not used and not self._placed:
             return {}
         machine = read_machines(policy).get(node)
-        shut = machine is None or machine.out_of_service or (machine.reserved and not _in_use(node, machine))
+        shut = _is_shut(node, machine)
         wanted = set() if shut else {device for device, pace in self._paces.items() if pace.wanted(now)}
         self._survey(node, offered)
         self._prune(node, wanted)
