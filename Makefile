@@ -11,7 +11,8 @@ apt = { echo "==> Installing with apt: $(1)"; sudo=$$([ "$$(id -u)" = 0 ] || ech
 export PATH := $(BIN):$(PATH)
 unexport GPUYARD_SITE
 
-.PHONY: demo check lint test scenarios meanwhile test-all bench bench-large collection docs lock down
+.PHONY: demo check lint test scenarios meanwhile bench bench-large collection docs lock down
+.PHONY: test-all slow slow-scenarios without-a-lab model-server templates virtual
 
 demo: $(RUNS) ## Start a simulated lab and run GPU jobs on it
 	@$(BIN)/gpuyard lab up
@@ -49,14 +50,31 @@ meanwhile:
 	nice $(MAKE) --no-print-directory lint
 	nice $(BIN)/pytest -q $(LONG)
 
-test-all: test ## That, and the scenarios that are too slow for every push
+# What no push has tested comes first. Each part runs even if another has failed.
+test-all: $(READY) ## That, and the tests that are too slow for every push
+	$(MAKE) --keep-going --assume-old=check slow test virtual
+
+slow:
+	$(MAKE) --jobs=2 slow-scenarios without-a-lab
+
+slow-scenarios:
+	$(BIN)/gpuyard lab down
 	$(BIN)/gpuyard lab up
 	$(BIN)/pytest -q --durations=10 tests/lab -m slow
-	$(BIN)/gpuyard lab down
+
+without-a-lab:
+	nice $(MAKE) --no-print-directory check model-server templates
+
+model-server:
 	$(BIN)/pytest -q tests/modelserver
-	$(BIN)/pytest -q tests/vm
+
+templates:
 	$(PYTHON) -m venv .venv/torch && .venv/torch/bin/pip install --quiet pytest torch onnx onnxruntime tensorboard pillow scikit-learn
 	.venv/torch/bin/pytest -q tests/templates
+
+virtual:
+	$(BIN)/gpuyard lab down
+	$(BIN)/pytest -q tests/vm
 
 # Each goes on after another has missed its target.
 bench: $(READY) ## Print each figure beside its target. It leaves the seven-machine lab running

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import vmdisk
@@ -24,6 +25,7 @@ FASTER += " systemd.condition_needs_update=0"
 KERNEL_OPTIONS = f"console=ttyS0 panic=-1 quiet {FASTER}"
 
 
+@cache
 def _accelerator(disk):
     """KVM only if the kernel really boots on it: /dev/kvm can exist in a virtual machine that cannot nest."""
     kvm = ["-accel", "kvm", "-cpu", "host"]

@@ -1,4 +1,6 @@
-"""Scenarios that change or break the running lab. Each leaves it as it found it, and needs only dgx, ws1 and ws5."""
+"""Scenarios that change or break the running lab. They need only dgx, ws1 and ws5.
+
+Each leaves the lab as it found it, unless it is marked `last`."""
 
 import json
 import shlex
@@ -12,6 +14,11 @@ from support import current_site, eventually, gpuyard
 
 from gpuyard.core.health.faults import SIGNATURE
 from gpuyard.lab import pytorch
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("last") is not None)
 
 
 @pytest.fixture(scope="session")

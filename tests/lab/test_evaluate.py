@@ -55,21 +55,6 @@ def left_behind(lab):
     return [*found, *files.split(), *lab.out("squeue --all --noheader --format=%j").split()]
 
 
-def test_loadgen_finds_a_served_model_valid(lab, evaluate):
-    result = evaluate("--only=serving", "--limit=ws1,ws5", evaluate_latency_ms=BOUND_MS)
-    assert sorted((job["place"], job["load_node"]) for job in result["jobs"]) == [
-        ("ws1 (titan_xp)", "ws5"),
-        ("ws5 (titan_v)", "ws1"),
-    ]
-    for job in result["jobs"]:
-        offline, server = job["loadgen"]["offline"], job["loadgen"]["server"][-1]
-        assert offline["verdict"] == server["verdict"] == "VALID"
-        assert job["figures"]["serving_load.server_samples_per_second"] == server["samples_per_second"] > 0
-        assert 0 < server["latency_p99_ms"] <= BOUND_MS
-    assert "LoadGen (not official MLPerf results)" in Path(result["page"]).read_text()
-    assert not left_behind(lab)
-
-
 def test_a_service_that_cannot_start_is_named_and_removed(lab, evaluate):
     evaluate("--only=storage", "--limit=ws1")  # makes the image
     lab.run("chmod -x /usr/bin/crun", "ws5")
@@ -96,8 +81,12 @@ def test_without_the_portal_serving_is_left_out_and_the_rest_goes_on(evaluate):
     assert [job["stage"] for job in result["jobs"]] == ["storage"]
 
 
-def test_a_whole_evaluation_passes(lab, evaluate):
-    result = evaluate(evaluate_latency_ms=BOUND_MS)
+@pytest.fixture(scope="module")
+def result(evaluate):
+    return evaluate(evaluate_latency_ms=BOUND_MS)
+
+
+def test_a_whole_evaluation_passes(lab, result):
     assert json.loads(Path(result["page"]).with_suffix(".json").read_text())["jobs"] == result["jobs"]
     assert {(job["status"], job["ran_on"]) for job in result["jobs"]} == {("ran", "cpu")}
     offered = Counter(each["type"] for each in json.loads(lab.out("yard status --json"))["devices"])
@@ -111,3 +100,16 @@ def test_a_whole_evaluation_passes(lab, evaluate):
     assert (preempted["restarts"], preempted["figures"]["train.resumed_from"]) == (1, 1)
     assert [each["jobs"] for each in result["workload"].values()] == [30, 30]
     assert not lab.out("squeue --all --noheader")
+
+
+def test_loadgen_finds_a_served_model_valid(lab, result):
+    served = [job for job in result["jobs"] if job["stage"] == "serving"]
+    assert {"ws1 (titan_xp)", "ws5 (titan_v)"} < {job["place"] for job in served}
+    for job in served:
+        offline, server = job["loadgen"]["offline"], job["loadgen"]["server"][-1]
+        assert job["load_node"] in set(lab.compute) - {job["nodes"]}
+        assert offline["verdict"] == server["verdict"] == "VALID"
+        assert job["figures"]["serving_load.server_samples_per_second"] == server["samples_per_second"] > 0
+        assert 0 < server["latency_p99_ms"] <= BOUND_MS
+    assert "LoadGen (not official MLPerf results)" in Path(result["page"]).read_text()
+    assert not left_behind(lab)

@@ -177,13 +177,12 @@ def scratch_ben(lab, portal):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("examples", [10, 150])
-def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_as_described(scratch_ben, tmp_path, examples):
+def test_schemathesis_finds_no_server_error_and_no_answer_that_is_not_as_described(scratch_ben, tmp_path):
     """It may not end its own token, or have a job fetch an image from a made-up host."""
     command = [BIN / "schemathesis", "run", f"{scratch_ben.url}/api/v1/openapi.json", "--phases=coverage,fuzzing"]
     command += [f"--header=Authorization: Bearer {scratch_ben.token}", "--rate-limit=90/s", "--request-timeout=60"]
     command += ["--checks=not_a_server_error,response_schema_conformance,content_type_conformance"]
-    command += [f"--exclude-operation-id={each}" for each in SPARED] + [f"--max-examples={examples}", "--seed=1"]
+    command += [f"--exclude-operation-id={each}" for each in SPARED] + ["--max-examples=150", "--seed=1"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr[-2000:]
 

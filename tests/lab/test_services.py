@@ -46,6 +46,7 @@ def test_doctor_names_a_service_that_fails_and_a_timer_that_fails_and_is_quiet_o
 def test_doctor_names_a_steward_that_hangs_but_only_the_controller_when_that_is_down(lab):
     lab.run("systemctl kill --signal=STOP gpuyard-steward")
     try:
+        lab.run("echo $(($(date +%s) - 61)) >/run/gpuyard/heartbeat/steward")  # as a minute later
         (cause,) = eventually(lambda: causes(lab), 120)
         assert cause.startswith("ws1: gpuyard-steward hangs")
         lab.run("systemctl stop slurmctld")

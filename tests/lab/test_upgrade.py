@@ -1,4 +1,4 @@
-"""From Debian 13's Slurm to that of Debian's next release. The lab is built anew afterwards."""
+"""From Debian 13's Slurm to that of Debian's next release. With no way back, it runs last and removes the lab."""
 
 import next_debian
 import pytest
@@ -9,7 +9,7 @@ from workload import Workload
 
 from gpuyard.core.slurm import releases
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.last]
 ADD_SOURCE = "echo 'deb [trusted=yes] file:/srv/next ./' >/etc/apt/sources.list.d/next.list"
 
 
@@ -41,14 +41,6 @@ def killed_at(task, lab, *arguments):
     pytest.fail("".join(said[-60:]))
 
 
-@pytest.fixture
-def _disposable(lab):
-    size = ["--full"] if "ws2" in lab.hosts else []
-    yield
-    gpuyard("lab", "down")
-    gpuyard("lab", "up", *size)
-
-
 def test_slurm_is_upgraded_under_jobs_and_an_unsupported_jump_is_refused(lab, tmp_path, request):
     def versions():
         return {releases.release(lab.out("slurmd --version", name)) for name in lab.hosts}
@@ -60,7 +52,7 @@ def test_slurm_is_upgraded_under_jobs_and_an_unsupported_jump_is_refused(lab, tm
     new = next(packages.glob("slurmd_*.deb")).name
     if releases.release(old) == releases.release(new) or releases.objection(old, new):
         pytest.skip(f"{old} and {next_debian.NAME}'s {new} are no supported pair")
-    request.getfixturevalue("_disposable")
+    request.config.add_cleanup(lambda: gpuyard("lab", "down"))
     site_packages = lab.folder / "packages"
     for each in site_packages.glob("*.deb"):
         each.unlink()
