@@ -85,6 +85,7 @@ def test_a_scavenger_is_warned_requeued_and_finishes(lab):
     job = lab.sbatch("ana", f"{script}; echo started; sleep 600 & wait", *options)
     eventually(lambda: "started" in lab.run("cat scavenger.out", user="ana", status=None).stdout)
     lab.run("srun --gres=gpu:a100_2g.10gb:1 true", user="ben")
+    lab.hurry(job)
     lab.wait_for(job, "COMPLETED", 120)
     words = lab.out("cat scavenger.out; rm scavenger.out", user="ana").split()
     assert [each for each in words if each in ("started", "warned", "resumed")] == ["started", "warned", "resumed"]
