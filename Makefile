@@ -11,8 +11,8 @@ apt = { echo "==> Installing with apt: $(1)"; sudo=$$([ "$$(id -u)" = 0 ] || ech
 export PATH := $(BIN):$(PATH)
 unexport GPUYARD_SITE
 
-.PHONY: demo check lint test scenarios meanwhile bench bench-large collection docs lock down
-.PHONY: test-all slow slow-scenarios without-a-lab model-server templates virtual
+.PHONY: demo check lint test cluster scenarios meanwhile takeover bench bench-large collection docs lock down
+.PHONY: test-all slow without-containers without-a-lab model-server templates virtual
 
 demo: $(RUNS) ## Start a simulated lab and run GPU jobs on it
 	@$(BIN)/gpuyard lab up
@@ -29,8 +29,11 @@ lint: $(READY) $(SCRIPTS)
 	$(BIN)/ansible-lint --offline
 	npm run --silent check
 
-# The present code builds one cluster, under Molecule. Three of its machines then serve every step but the last.
 test: check ## What CI runs. It replaces a running lab
+	$(MAKE) cluster takeover
+
+# The present code builds one cluster, under Molecule. Three of its machines then serve the other steps, and stay up.
+cluster:
 	$(BIN)/gpuyard lab up --bare # for the engine and the image: Molecule starts neither
 	$(BIN)/molecule destroy
 	$(BIN)/molecule test --destroy never
@@ -38,6 +41,8 @@ test: check ## What CI runs. It replaces a running lab
 	sh tests/installed.sh --constraint requirements.lock . # pip builds the wheel; its copy applies the smaller site
 	$(BIN)/molecule test --scenario-name onboard
 	$(MAKE) --jobs=2 scenarios meanwhile
+
+takeover:
 	$(BIN)/pytest -q tests/compat/test_takeover.py # an earlier release builds this lab
 	$(BIN)/molecule destroy
 
@@ -50,17 +55,18 @@ meanwhile:
 	nice $(MAKE) --no-print-directory lint
 	nice $(BIN)/pytest -q $(LONG)
 
-# What no push has tested comes first. Each part runs even if another has failed.
+# Each part runs even if another has failed.
 test-all: $(READY) ## That, and the tests that are too slow for every push
-	$(MAKE) --keep-going --assume-old=check slow test virtual
+	$(MAKE) --keep-going without-containers cluster slow takeover
 
 slow:
-	$(MAKE) --jobs=2 slow-scenarios without-a-lab
-
-slow-scenarios:
-	$(BIN)/gpuyard lab down
 	$(BIN)/gpuyard lab up
 	$(BIN)/pytest -q --durations=10 tests/lab -m slow
+
+# The virtual machines mostly keep one core busy.
+without-containers:
+	$(BIN)/gpuyard lab down
+	$(MAKE) --jobs=2 virtual without-a-lab
 
 without-a-lab:
 	nice $(MAKE) --no-print-directory check model-server templates
@@ -73,7 +79,6 @@ templates:
 	.venv/torch/bin/pytest -q tests/templates
 
 virtual:
-	$(BIN)/gpuyard lab down
 	$(BIN)/pytest -q tests/vm
 
 # Each goes on after another has missed its target.

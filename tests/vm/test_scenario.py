@@ -8,7 +8,9 @@ import subprocess
 import time
 
 import images
+import pytest
 from support import changed_hosts, eventually
+from vmdisk import RELEASES
 from vms import ADDRESSES
 from vmsite import HOMES, SHARES
 
@@ -19,6 +21,13 @@ done; true"""
 PROVEN = "gpu: proven by jobs: "
 SLICE, WHOLE = "--gres=gpu:a100_3g.20gb:1", "--gres=gpu:a100:1"
 USE = "/usr/local/sbin/gpusim use"
+on_one_release = pytest.mark.usefixtures("_newest")
+
+
+@pytest.fixture
+def _newest(machines):
+    if machines.release != max(RELEASES):
+        pytest.skip(f"shares do not depend on Slurm's release, so this runs on {max(RELEASES)} alone")
 
 
 def opens(cluster, user):
@@ -85,6 +94,7 @@ def runs_of(cluster, job):
     return cluster.out(f"sacct -nXP --duplicates --starttime=now-1days --jobs={job} -o state").split("\n")
 
 
+@on_one_release
 def test_a_share_over_the_admins_home_is_refused_with_nothing_changed(machines):
     done = machines.gpuyard("storage", "apply", status=2, storage_shares=[{"path": "/home"}])
     assert "gpu: mounting /home would hide admin, and with it the home and ssh keys of admin" in done.stderr
@@ -224,6 +234,7 @@ def test_a_running_job_stays_confined_when_slurmd_and_systemd_reload(cluster):
     assert [written(cluster, "ana/later")] == offered(cluster, "whole")
 
 
+@on_one_release
 def test_after_a_reboot_without_its_server_the_node_waits_and_then_returns_by_itself(cluster):
     before = offered(cluster, "whole")
     try:
@@ -260,6 +271,7 @@ def test_after_a_power_cut_a_batch_job_runs_again_a_waiting_one_runs_and_an_inte
     assert cluster.out("sinfo --noheader --partition=main --format=%T") == "idle"
 
 
+@on_one_release
 def test_a_share_in_use_stays(cluster):
     cluster.sbatch("ana", "sleep 900", "-D/shared/data-sets", "-o/dev/null")
     eventually(lambda: cluster.run("pgrep -u ana -x sleep", "gpu", status=None).stdout, 120)
@@ -267,6 +279,7 @@ def test_a_share_in_use_stays(cluster):
     assert "gpu: /shared/data-sets would be unmounted, and is in use by " in refusal and "ana (" in refusal
 
 
+@on_one_release
 def test_a_removed_share_keeps_its_files_an_existing_export_is_mounted_and_a_second_run_changes_nothing(cluster):
     cluster.run("echo kept >/shared/data-sets/note && mkdir -p /srv/nas && echo theirs >/srv/nas/note")
     cluster.run("echo '/srv/nas 192.0.2.0/24(ro,no_subtree_check)' >/etc/exports && exportfs -r")
