@@ -12,10 +12,11 @@ from gpuyard.lab import life
 
 pytestmark = pytest.mark.slow
 SHARED, LOCAL = "/home/.slurm-state", "/var/lib/slurm/slurmctld"
+TIMEOUT = 16  # about half of the default, since these tests wait for it again and again
 
 
 def site_with(lab, folder=SHARED, backup="ws5"):
-    settings = lab.variables["slurm_settings"] | {"StateSaveLocation": folder}
+    settings = lab.variables["slurm_settings"] | {"StateSaveLocation": folder, "SlurmctldTimeout": TIMEOUT}
     return {"slurm_backup_controller": backup, "slurm_settings": settings}
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 from live import Traffic, busy_ws5, inside, killed_after, spare_machine, started_after_the_proof
+from long_job import long_training
 from support import docker, eventually, gpuyard
 
 
@@ -98,8 +99,8 @@ def test_the_lab_refuses_a_machine_that_it_cannot_start_or_remove(words, message
 
 
 @pytest.mark.slow
-def test_onboarding_that_is_killed_after_each_step_converges(lab):
-    with ws7(lab) as address, busy_ws5(lab):
+def test_onboarding_that_is_killed_after_each_step_converges(lab, box):
+    with ws7(lab) as address, busy_ws5(lab), long_training(lab):
         eager = lab.sbatch("ben", "true", "--gres=gpu:titan_v:1")
         steps = []
         while step := killed_after(lab, 1, "node", "add", "ws7", address):

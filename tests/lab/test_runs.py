@@ -11,11 +11,6 @@ from support import eventually
 pytestmark = pytest.mark.usefixtures("box")
 RUN = "yard run --runtime=podman --memory=200m"
 COMMIT = "git -c user.name=ana -c user.email=ana@localhost commit -q"
-# It counts up, saves its count when it is warned, and is done on its third start.
-TRAINING = """count=$(cat /work/checkpoint 2>/dev/null || echo 0); echo "start $SLURM_RESTART_COUNT from $count"
-[ "$SLURM_RESTART_COUNT" = 2 ] && exit
-trap 'sleep 1; echo $count >/work/checkpoint; exit 0' TERM
-while sleep 0.5; do count=$((count + 1)); done"""
 TRIAL = '[ "$2" != --seed=3 ] || [ $1 -gt 2 ] || exit 5; echo epoch=1 loss=9; echo "loss=$(($1 * 10 + ${2#*=})).5"'
 
 
@@ -78,20 +73,8 @@ def test_a_small_sweep_gives_its_table_and_its_failures_are_run_again(lab):
 
 
 @pytest.mark.slow
-def test_a_training_outlives_two_time_limits_while_a_sweep_with_two_failures_gives_its_table(lab):
-    """In one test, since the training only waits."""
-    ana(lab, "rm -rf long; mkdir long")
-    words = f"{RUN} --restart --time=1m --gpu=titan_v -v ./long:/work box sh -c".split()
-    training = ana(lab, [*words, TRAINING]).stdout.strip()
-    after = ana(lab, f"{RUN} -d --after {training} -v ./long:/work box cat /work/checkpoint").stdout.strip()
-
+def test_a_sweep_of_forty_with_two_failures_gives_its_table(lab):
     sweep_with_two_failures(lab, 8, 5)
-    assert ana(lab, f"timeout 400 yard wait {training} {after}").stdout == "0\n0\n"
-    starts = [
-        line.split() for line in ana(lab, f"yard logs {training}").stdout.splitlines() if line.startswith("start")
-    ]
-    counts = [int(each[-1]) for each in starts]
-    assert counts[0] == 0 < counts[1] < counts[2] == int(ana(lab, f"yard logs {after}").stdout.split()[-1])
 
 
 def test_what_follows_a_failure_is_cancelled_or_refused(lab):
