@@ -63,7 +63,6 @@ slow:
 	$(BIN)/gpuyard lab up
 	$(BIN)/pytest -q --durations=10 tests/lab -m slow
 
-# The virtual machines mostly keep one core busy.
 without-containers:
 	$(BIN)/gpuyard lab down
 	$(MAKE) --jobs=2 virtual without-a-lab
